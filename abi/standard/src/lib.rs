@@ -1,0 +1,1 @@
+//! The library of the MPI 5.0 standard ABI.

@@ -1,0 +1,1 @@
+//! How a rank learns who it and its peers are.

@@ -1,0 +1,1 @@
+//! The tutti command, which is also mpiexec and the compiler wrappers.

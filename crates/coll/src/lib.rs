@@ -1,0 +1,1 @@
+//! Collective algorithms and their selection.

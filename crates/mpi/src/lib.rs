@@ -1,0 +1,24 @@
+//! The objects and rules of MPI.
+//!
+//! Every module is an implementation detail of Tutti's own libraries; none is a stable interface.
+#![doc(hidden)]
+
+pub mod attribute;
+pub mod collective;
+pub mod comm;
+pub mod datatype;
+pub mod environment;
+pub mod errhandler;
+pub mod error;
+pub mod group;
+pub mod handle;
+pub mod info;
+pub mod op;
+pub mod p2p;
+pub mod process;
+pub mod request;
+pub mod runtime;
+pub mod session;
+pub mod status;
+pub mod topology;
+pub mod window;

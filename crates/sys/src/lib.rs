@@ -1,0 +1,11 @@
+//! Safe wrappers over Linux.
+
+pub mod clock;
+pub mod cross_memory;
+pub mod futex;
+pub mod lock;
+pub mod membarrier;
+pub mod memory;
+pub mod process;
+pub mod socket;
+pub mod topology;

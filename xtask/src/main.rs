@@ -1,0 +1,2 @@
+//! Builds, installs, runs and tests Tutti.
+fn main() {}
