@@ -1,1 +1,213 @@
+//! A lock that costs a few plain loads and stores for as long as only one thread uses it.
+//!
+//! The first thread to lock becomes the favourite. It announces itself in `favourite_inside` and then checks that it
+//! is still the favourite, with no fence in between: a second thread pays for that fence, once, with `membarrier`,
+//! when it takes the favour away for good. From then on this is an ordinary futex lock.
 
+use std::hint;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, compiler_fence};
+use std::time::Duration;
+
+use crate::{futex, membarrier};
+
+const NOBODY_YET: usize = 0;
+const NOBODY_EVER: usize = 1;
+
+const FREE: u32 = 0;
+const HELD: u32 = 1;
+const HELD_WITH_SLEEPERS: u32 = 2;
+
+const SPINS_BEFORE_SLEEP: u32 = 200;
+
+#[derive(Debug, Default)]
+pub struct BiasedLock {
+    favourite: AtomicUsize,
+    /// Written by the favourite alone.
+    favourite_inside: AtomicBool,
+    /// Whether the holder came in through `word`. Written by the holder alone.
+    holder_took_word: AtomicBool,
+    word: AtomicU32,
+    queued: AtomicU32,
+}
+
+/// Holds the lock until it is dropped.
+#[must_use]
+pub struct Guard<'a>(&'a BiasedLock);
+
+impl Drop for Guard<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.release();
+    }
+}
+
+impl BiasedLock {
+    pub const fn new() -> Self {
+        Self {
+            favourite: AtomicUsize::new(NOBODY_YET),
+            favourite_inside: AtomicBool::new(false),
+            holder_took_word: AtomicBool::new(false),
+            word: AtomicU32::new(FREE),
+            queued: AtomicU32::new(0),
+        }
+    }
+
+    /// Not reentrant.
+    #[inline(always)]
+    pub fn lock(&self) -> Guard<'_> {
+        self.acquire();
+        Guard(self)
+    }
+
+    /// Runs `work` without the lock, and takes it again afterwards, also when `work` unwinds.
+    ///
+    /// # Safety
+    /// This thread holds the lock, and `work` touches nothing that the lock protects without locking again.
+    #[inline]
+    pub unsafe fn unlocked<R>(&self, work: impl FnOnce() -> R) -> R {
+        struct Retake<'a>(&'a BiasedLock);
+        impl Drop for Retake<'_> {
+            #[inline]
+            fn drop(&mut self) {
+                self.0.acquire();
+            }
+        }
+        self.release();
+        let _retake = Retake(self);
+        work()
+    }
+
+    /// Whether more than one thread has come for the lock, so that its holder must not dawdle.
+    #[inline]
+    pub fn is_shared(&self) -> bool {
+        self.favourite.load(Relaxed) == NOBODY_EVER
+    }
+
+    /// Whether another thread is trying to get in right now.
+    #[inline]
+    pub fn is_wanted(&self) -> bool {
+        self.queued.load(Relaxed) != 0
+    }
+
+    #[inline(always)]
+    fn acquire(&self) {
+        let me = this_thread();
+        if self.favourite.load(Relaxed) == me {
+            self.favourite_inside.store(true, Relaxed);
+            compiler_fence(SeqCst);
+            if self.favourite.load(Acquire) == me {
+                return;
+            }
+            self.favourite_inside.store(false, Release);
+        }
+        self.acquire_word(me);
+    }
+
+    #[inline(always)]
+    fn release(&self) {
+        if self.holder_took_word.load(Relaxed) {
+            self.release_word();
+        } else {
+            self.favourite_inside.store(false, Release);
+        }
+    }
+
+    #[cold]
+    fn acquire_word(&self, me: usize) {
+        if self.word.compare_exchange(FREE, HELD, Acquire, Relaxed).is_err() {
+            self.queue_for_word();
+        }
+        match self.favourite.load(Relaxed) {
+            NOBODY_EVER => {}
+            NOBODY_YET => self.favourite.store(if membarrier::can_fence_threads() { me } else { NOBODY_EVER }, Relaxed),
+            _ => self.end_favour(),
+        }
+        self.holder_took_word.store(true, Relaxed);
+    }
+
+    fn queue_for_word(&self) {
+        self.queued.fetch_add(1, Relaxed);
+        let won = (0..SPINS_BEFORE_SLEEP).any(|_| {
+            hint::spin_loop();
+            self.word.load(Relaxed) == FREE && self.word.compare_exchange(FREE, HELD, Acquire, Relaxed).is_ok()
+        });
+        while !won && self.word.swap(HELD_WITH_SLEEPERS, Acquire) != FREE {
+            futex::wait(&self.word, HELD_WITH_SLEEPERS, Duration::from_secs(1));
+        }
+        self.queued.fetch_sub(1, Relaxed);
+    }
+
+    fn end_favour(&self) {
+        self.favourite.store(NOBODY_EVER, SeqCst);
+        if !membarrier::fence_threads() {
+            // A filter installed after start-up forbids the call. No store stays in a core's buffer this long.
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        while self.favourite_inside.load(Acquire) {
+            std::thread::yield_now();
+        }
+    }
+
+    #[cold]
+    fn release_word(&self) {
+        self.holder_took_word.store(false, Relaxed);
+        if self.word.swap(FREE, Release) == HELD_WITH_SLEEPERS {
+            futex::wake_one(&self.word);
+        }
+    }
+}
+
+/// The thread pointer: unlike a thread-local variable in a shared library, reading it needs no call.
+#[inline(always)]
+fn this_thread() -> usize {
+    let pointer: usize;
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the ABI keeps the thread control block's own address in its first word.
+    unsafe {
+        std::arch::asm!("mov {}, fs:0", out(reg) pointer, options(nostack, preserves_flags, pure, nomem));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    {
+        // SAFETY: the call has no preconditions.
+        pointer = unsafe { libc::pthread_self() } as usize;
+    }
+    pointer
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_exclude_each_other_while_the_favour_ends() {
+        const THREADS: usize = 3;
+        const TURNS: usize = 2000;
+        for _ in 0..20 {
+            let (lock, count) = (BiasedLock::new(), AtomicUsize::new(0));
+            std::thread::scope(|scope| {
+                for _ in 0..THREADS {
+                    scope.spawn(|| {
+                        for _ in 0..TURNS {
+                            let _held = lock.lock();
+                            let seen = count.load(Relaxed);
+                            hint::spin_loop();
+                            count.store(seen + 1, Relaxed);
+                        }
+                    });
+                }
+            });
+            assert_eq!(count.into_inner(), THREADS * TURNS);
+        }
+    }
+
+    #[test]
+    fn another_thread_gets_in_while_the_holder_is_unlocked() {
+        let lock = BiasedLock::new();
+        drop(lock.lock());
+        let _held = lock.lock();
+        // SAFETY: the lock is held, and protects nothing.
+        unsafe { lock.unlocked(|| std::thread::scope(|scope| drop(scope.spawn(|| drop(lock.lock()))))) };
+        assert!(lock.is_shared());
+    }
+}

@@ -1,1 +1,86 @@
+//! Shared memory without a name in any file system, so that a killed job leaves nothing.
 
+use std::ffi::CStr;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::ptr::{self, NonNull};
+
+/// Creates `len` bytes of zeroed memory. Pages cost nothing until they are touched.
+pub fn memfd(name: &CStr, len: usize) -> io::Result<OwnedFd> {
+    // SAFETY: `name` is a valid C string.
+    let raw = unsafe { libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) };
+    if raw < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the descriptor is new, and nothing else owns it.
+    let fd = unsafe { OwnedFd::from_raw_fd(raw) };
+    set_len(fd.as_fd(), len)?;
+    Ok(fd)
+}
+
+/// Sets the size of a memfd.
+pub fn set_len(fd: BorrowedFd<'_>, len: usize) -> io::Result<()> {
+    let len = libc::off_t::try_from(len).map_err(|_| io::Error::from(io::ErrorKind::OutOfMemory))?;
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the call only writes to `limit`.
+    let has_limit = unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) } == 0;
+    // Growing past the limit would raise SIGXFSZ, which kills without a word.
+    if has_limit && len as libc::rlim_t > limit.rlim_cur {
+        let cause = format!("{len} bytes of shared memory exceed the file size limit (ulimit -f)");
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
+    }
+    // SAFETY: the call takes no pointers.
+    if unsafe { libc::ftruncate(fd.as_raw_fd(), len) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// A readable and writable mapping that other processes see too. It is unmapped when dropped.
+#[derive(Debug)]
+pub struct Mapping {
+    start: NonNull<u8>,
+    len: usize,
+}
+
+// SAFETY: a mapping belongs to the process, not to a thread, and gives out only raw pointers.
+unsafe impl Send for Mapping {}
+// SAFETY: as above.
+unsafe impl Sync for Mapping {}
+
+impl Mapping {
+    /// Maps the first `len` bytes of `fd`, which may be closed afterwards.
+    pub fn shared(fd: BorrowedFd<'_>, len: usize) -> io::Result<Self> {
+        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_NORESERVE);
+        // SAFETY: the kernel picks a free address, so no existing memory changes.
+        let start = unsafe { libc::mmap(ptr::null_mut(), len, access, flags, fd.as_raw_fd(), 0) };
+        match NonNull::new(start.cast()) {
+            Some(mapped) if start != libc::MAP_FAILED => Ok(Self { start: mapped, len }),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+
+    /// Stops a read fault from also mapping neighbouring pages, which belong to other processes' traffic.
+    pub fn expect_sparse_access(&self) {
+        // SAFETY: the range is ours, and this advice does not change its contents.
+        unsafe { libc::madvise(self.start.as_ptr().cast(), self.len, libc::MADV_RANDOM) };
+    }
+
+    #[inline]
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the range is ours, and users of `as_ptr` may not outlive `self`.
+        unsafe { libc::munmap(self.start.as_ptr().cast(), self.len) };
+    }
+}
