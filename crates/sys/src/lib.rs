@@ -7,5 +7,7 @@ pub mod lock;
 pub mod membarrier;
 pub mod memory;
 pub mod process;
+pub mod scatter;
 pub mod socket;
+pub mod thread;
 pub mod topology;
