@@ -1,0 +1,5 @@
+//! Parameters of collective operations.
+
+params! {
+    area coll;
+}

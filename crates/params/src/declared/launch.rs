@@ -1,0 +1,35 @@
+//! Parameters of `mpiexec`.
+
+params! {
+    area launch;
+
+    /// What each rank is confined to. `auto` gives each rank an equal share of the cores, and binds nothing when ranks
+    /// outnumber cores or another Tutti job has bound its ranks to them.
+    #[param(default = "auto", open_mpi = ["hwloc_base_binding_policy", "hwloc_default_binding_policy"])]
+    bind_to: Option<BindTo>,
+
+    /// The parts of the machine that ranks are dealt out to in turn. `auto` keeps neighbouring ranks on neighbouring
+    /// cores.
+    #[param(default = "auto", open_mpi = ["rmaps_base_mapping_policy", "rmaps_default_mapping_policy"])]
+    map_by: Option<MapBy>,
+
+    /// Whether `mpiexec` prints the CPUs of each rank before it starts.
+    #[param(default = "false", open_mpi = ["hwloc_base_report_bindings"])]
+    report_bindings: bool,
+
+    /// Whether each line of output starts with the rank that wrote it.
+    #[param(default = "false", open_mpi = ["orte_tag_output"])]
+    tag_output: bool,
+
+    /// Seconds after which `mpiexec` ends the job. 0 means never.
+    #[param(default = "0", within = 0..=2_147_483_647)]
+    job_timeout: u32,
+
+    /// The value of `MPI_UNIVERSE_SIZE`. `auto` is the number of cores or of ranks, whichever is larger.
+    #[param(default = "auto")]
+    universe_size: Option<u32>,
+
+    /// Further parameter files, separated by commas. A later file overrides an earlier one.
+    #[param(default = "", open_mpi = ["mca_base_param_files", "mca_param_files"])]
+    param_file: String,
+}

@@ -1,0 +1,15 @@
+//! Every parameter, in one file for each area.
+
+use crate::kind::{ByteSize, Kind};
+use crate::placement::{BindTo, MapBy};
+
+#[macro_use]
+mod launch;
+#[macro_use]
+mod engine;
+#[macro_use]
+mod coll;
+#[macro_use]
+mod window;
+
+gather_areas! { [launch engine coll window] {} {} }

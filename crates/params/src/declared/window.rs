@@ -1,0 +1,5 @@
+//! Parameters of one-sided communication.
+
+params! {
+    area window;
+}
