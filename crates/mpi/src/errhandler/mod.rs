@@ -1,0 +1,122 @@
+//! Error handlers, and the slot in which an object keeps its own.
+
+mod raise;
+pub mod report;
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+pub use self::raise::{Subject, call_handler, raise};
+use crate::error::{Class, Error, Result};
+use crate::handle::kind::{self, KindInfo};
+use crate::handle::{ErrhandlerHandle, Kind, Table};
+use crate::process::Process;
+
+/// A communicator, window, file or session.
+pub trait ErrorOwner {
+    fn errhandler(&self) -> &Slot;
+    /// What a user's handler is given. The object may have been freed since.
+    fn raw_handle(&self) -> u32;
+}
+
+pub type Owner = Rc<dyn ErrorOwner>;
+
+/// A user's handler. It takes the owner's raw handle and the error code, and runs without the lock.
+pub type Callback = Box<dyn Fn(u32, i32)>;
+
+#[derive(Clone, Default)]
+pub enum Errhandler {
+    #[default]
+    AreFatal,
+    Abort,
+    Return,
+    User(Rc<UserHandler>),
+}
+
+pub struct UserHandler {
+    serves: KindInfo,
+    callback: Callback,
+    /// Valid while `holders` is not zero. Objects keep the handler alive without a handle.
+    handle: Cell<ErrhandlerHandle>,
+    holders: Cell<usize>,
+}
+
+/// An object's handler. A clone is what a child object inherits; the default is `MPI_ERRORS_ARE_FATAL`.
+#[derive(Clone, Default)]
+pub struct Slot(RefCell<Option<Errhandler>>);
+
+impl Slot {
+    pub fn new(handler: Errhandler) -> Self {
+        Self(RefCell::new(Some(handler)))
+    }
+
+    pub fn get(&self) -> Errhandler {
+        self.chosen().unwrap_or_default()
+    }
+
+    pub fn set(&self, handler: Errhandler) {
+        self.0.replace(Some(handler));
+    }
+
+    fn chosen(&self) -> Option<Errhandler> {
+        self.0.borrow().clone()
+    }
+}
+
+pub type State = Table<kind::Errhandler, Rc<UserHandler>>;
+
+impl Process {
+    /// The handler behind `handle`, which must be fit for objects of kind `K`.
+    pub fn errhandler<K: Kind>(&self, handle: ErrhandlerHandle) -> Result<Errhandler> {
+        if let Some(predefined) = predefined(handle) {
+            return Ok(predefined);
+        }
+        let user = self.errhandlers.get(handle)?;
+        if user.serves != K::INFO {
+            let cause = format!("The error handler was created for a {}, not a {}.", user.serves.noun, K::INFO.noun);
+            return Err(Error::new(Class::Errhandler, cause));
+        }
+        Ok(Errhandler::User(user))
+    }
+
+    pub fn create_errhandler<K: Kind>(&self, callback: Callback) -> Result<ErrhandlerHandle> {
+        let user = UserHandler { serves: K::INFO, callback, handle: Cell::default(), holders: Cell::new(0) };
+        self.hold_errhandler(Errhandler::User(Rc::new(user)))
+    }
+
+    /// Gives the program a handle, which it must free.
+    pub fn hold_errhandler(&self, handler: Errhandler) -> Result<ErrhandlerHandle> {
+        Ok(match handler {
+            Errhandler::AreFatal => ErrhandlerHandle::ARE_FATAL,
+            Errhandler::Abort => ErrhandlerHandle::ABORT,
+            Errhandler::Return => ErrhandlerHandle::RETURN,
+            Errhandler::User(user) => {
+                if user.holders.get() == 0 {
+                    user.handle.set(self.errhandlers.insert(user.clone())?);
+                }
+                user.holders.update(|holders| holders + 1);
+                user.handle.get()
+            }
+        })
+    }
+
+    pub fn free_errhandler(&self, handle: ErrhandlerHandle) -> Result<()> {
+        if predefined(handle).is_none() {
+            let user = self.errhandlers.get(handle)?;
+            user.holders.update(|holders| holders - 1);
+            if user.holders.get() == 0 {
+                self.errhandlers.remove(handle)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn predefined(handle: ErrhandlerHandle) -> Option<Errhandler> {
+    match handle {
+        ErrhandlerHandle::ARE_FATAL => Some(Errhandler::AreFatal),
+        ErrhandlerHandle::ABORT => Some(Errhandler::Abort),
+        ErrhandlerHandle::RETURN => Some(Errhandler::Return),
+        _ => None,
+    }
+}

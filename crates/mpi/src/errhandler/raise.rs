@@ -1,0 +1,53 @@
+//! Takes an error to the right handler.
+
+use super::{Errhandler, Owner, report};
+use crate::error::Error;
+use crate::handle::{CommHandle, FileHandle, SessionHandle, WindowHandle};
+use crate::process::Process;
+
+/// The object that a call is about. It gets the errors that name no owner of their own.
+#[derive(Clone, Copy, Debug)]
+pub enum Subject {
+    None,
+    Comm(CommHandle),
+    Window(WindowHandle),
+    File(FileHandle),
+    Session(SessionHandle),
+}
+
+/// Runs the handler for an error in `call`, and gives the code to return if the program goes on.
+#[cold]
+#[inline(never)]
+pub fn raise(process: &Process, call: &str, subject: Subject, error: Error) -> i32 {
+    let owner = error.owner().cloned().or_else(|| find(process, subject)).or_else(|| fallback(process));
+    call_handler(process, call, owner, &error);
+    error.code()
+}
+
+/// Runs `owner`'s handler, or the initial one.
+pub fn call_handler(process: &Process, call: &str, owner: Option<Owner>, error: &Error) {
+    process.codes.remember(call, error);
+    let Some(owner) = owner else { report::fatal(process, call, error) };
+    match owner.errhandler().get() {
+        Errhandler::AreFatal | Errhandler::Abort => report::fatal(process, call, error),
+        Errhandler::Return => {}
+        Errhandler::User(user) => {
+            let (handle, code) = (owner.raw_handle(), error.code());
+            process.unlocked(|| (user.callback)(handle, code));
+        }
+    }
+}
+
+fn find(process: &Process, subject: Subject) -> Option<Owner> {
+    match subject {
+        Subject::Session(handle) => Some(process.session(handle).ok()?),
+        _ => None,
+    }
+}
+
+/// The standard gives errors without an object to `MPI_COMM_SELF`. Before MPI 4.0 it gave them to `MPI_COMM_WORLD`,
+/// so a program that has chosen a handler only there is served by that one.
+fn fallback(process: &Process) -> Option<Owner> {
+    let mut predefined = [CommHandle::SELF, CommHandle::WORLD].into_iter().filter_map(|comm| find(process, Subject::Comm(comm)));
+    predefined.find(|comm| comm.errhandler().chosen().is_some())
+}
