@@ -46,8 +46,11 @@ struct Global {
 // SAFETY: `phase` and `process` are touched only by the holder of `lock`.
 unsafe impl Sync for Global {}
 
-static GLOBAL: Global =
-    Global { lock: BiasedLock::new(), phase: Cell::new(Phase::Unbuilt), process: UnsafeCell::new(MaybeUninit::uninit()) };
+static GLOBAL: Global = Global {
+    lock: BiasedLock::new(),
+    phase: Cell::new(Phase::Unbuilt),
+    process: UnsafeCell::new(MaybeUninit::uninit()),
+};
 
 /// Holds the lock.
 pub struct Entered {

@@ -48,6 +48,7 @@ fn find(process: &Process, subject: Subject) -> Option<Owner> {
 /// The standard gives errors without an object to `MPI_COMM_SELF`. Before MPI 4.0 it gave them to `MPI_COMM_WORLD`,
 /// so a program that has chosen a handler only there is served by that one.
 fn fallback(process: &Process) -> Option<Owner> {
-    let mut predefined = [CommHandle::SELF, CommHandle::WORLD].into_iter().filter_map(|comm| find(process, Subject::Comm(comm)));
+    let mut predefined =
+        [CommHandle::SELF, CommHandle::WORLD].into_iter().filter_map(|comm| find(process, Subject::Comm(comm)));
     predefined.find(|comm| comm.errhandler().chosen().is_some())
 }

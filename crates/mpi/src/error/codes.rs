@@ -91,7 +91,9 @@ impl Codes {
         if self.change(class, |added| added.class)? != class {
             return Err(Error::new(Class::Arg, format!("{class} is an error code. Use MPI_Remove_error_code.")));
         }
-        if let Some((code, _)) = self.added.borrow().iter().find(|&(&code, added)| added.class == class && code != class) {
+        if let Some((code, _)) =
+            self.added.borrow().iter().find(|&(&code, added)| added.class == class && code != class)
+        {
             return Err(Error::new(Class::Arg, format!("The error class {class} still has the code {code}.")));
         }
         self.remove(class)
@@ -115,7 +117,10 @@ impl Codes {
 
     fn remove(&self, code: i32) -> Result<()> {
         if self.change(code, |added| added.text.is_some())? {
-            return Err(Error::new(Class::Arg, format!("{code} still has a string. Call MPI_Remove_error_string first.")));
+            return Err(Error::new(
+                Class::Arg,
+                format!("{code} still has a string. Call MPI_Remove_error_string first."),
+            ));
         }
         let mut added = self.added.borrow_mut();
         added.remove(&code);

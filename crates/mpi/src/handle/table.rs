@@ -89,7 +89,8 @@ impl<K: Kind, T> Table<K, T> {
     /// Gives a predefined handle its value, replacing any that it had.
     pub fn predefine(&self, handle: Handle<K>, value: T) {
         self.reserve_predefined();
-        let _previous = self.slots.borrow_mut()[..K::INFO.reserved as usize][Self::position(handle)].value.replace(value);
+        let _previous =
+            self.slots.borrow_mut()[..K::INFO.reserved as usize][Self::position(handle)].value.replace(value);
     }
 
     /// Also removes predefined handles: whether a program may free one is the caller's question.
@@ -158,7 +159,10 @@ impl<K: Kind, T> Table<K, T> {
         if index > Self::INDEX_MASK {
             return self.free.borrow_mut().pop_front().map(|position| position as usize).ok_or_else(|| {
                 let (noun, count) = (K::INFO.noun, position - K::INFO.reserved as usize);
-                Error::new(Class::NoMem, format!("All {count} {noun} handles are in use. Free those that are finished."))
+                Error::new(
+                    Class::NoMem,
+                    format!("All {count} {noun} handles are in use. Free those that are finished."),
+                )
             });
         }
         slots.push(Slot { handle: K::INFO.tag | index, value: None });
