@@ -1,1 +1,9 @@
 //! How a rank learns who it and its peers are.
+//!
+//! [`Launcher`] is the rank's side. [`protocol`] and [`board`] are what it shares with `mpiexec`.
+
+pub mod board;
+mod launcher;
+pub mod protocol;
+
+pub use launcher::{BootError, Launcher, abort_status};

@@ -1,0 +1,80 @@
+//! Shared memory in which `mpiexec` posts who has ended, and each rank posts whether it is inside MPI.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use tutti_sys::memory::{Mapping, memfd};
+
+/// How far a rank has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    BeforeMpi = 0,
+    InMpi = 1,
+    AfterMpi = 2,
+}
+
+/// Words: the count of ended ranks, then for each rank whether it has ended, then each rank's phase.
+#[derive(Debug)]
+pub struct Board {
+    memory: Mapping,
+    ranks: usize,
+}
+
+impl Board {
+    pub fn create(ranks: u32) -> io::Result<(Self, OwnedFd)> {
+        let fd = memfd(c"tutti-board", Self::bytes_for(ranks))?;
+        Ok((Self::open(fd.as_fd(), ranks)?, fd))
+    }
+
+    pub(crate) fn open(fd: BorrowedFd<'_>, ranks: u32) -> io::Result<Self> {
+        Ok(Self { memory: Mapping::shared(fd, Self::bytes_for(ranks))?, ranks: ranks as usize })
+    }
+
+    #[inline]
+    pub fn ended_count(&self) -> u32 {
+        self.words()[0].load(Ordering::Acquire)
+    }
+
+    #[inline]
+    pub fn has_ended(&self, rank: u32) -> bool {
+        self.ended_flags().get(rank as usize).is_some_and(|flag| flag.load(Ordering::Acquire) != 0)
+    }
+
+    pub fn mark_ended(&self, rank: u32) {
+        if self.ended_flags()[rank as usize].swap(1, Ordering::AcqRel) == 0 {
+            self.words()[0].fetch_add(1, Ordering::Release);
+        }
+    }
+
+    pub fn phase(&self, rank: u32) -> Phase {
+        match self.phases()[rank as usize].load(Ordering::Acquire) {
+            0 => Phase::BeforeMpi,
+            1 => Phase::InMpi,
+            _ => Phase::AfterMpi,
+        }
+    }
+
+    pub(crate) fn set_phase(&self, rank: u32, phase: Phase) {
+        self.phases()[rank as usize].store(phase as u32, Ordering::Release);
+    }
+
+    fn bytes_for(ranks: u32) -> usize {
+        (1 + 2 * ranks as usize) * size_of::<AtomicU32>()
+    }
+
+    #[inline]
+    fn ended_flags(&self) -> &[AtomicU32] {
+        &self.words()[1..=self.ranks]
+    }
+
+    fn phases(&self) -> &[AtomicU32] {
+        &self.words()[1 + self.ranks..]
+    }
+
+    #[inline]
+    fn words(&self) -> &[AtomicU32] {
+        // SAFETY: the mapping is this long and page-aligned, lives as long as `self`, and is only used atomically.
+        unsafe { std::slice::from_raw_parts(self.memory.as_ptr().cast(), 1 + 2 * self.ranks) }
+    }
+}

@@ -1,0 +1,113 @@
+//! Starting, watching and ending processes.
+
+mod signal;
+mod spawn;
+pub mod stdio;
+mod tree;
+
+use std::ffi::{CStr, CString};
+use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+pub use signal::{Signals, is_ignored, send_signal, signal_name};
+pub use spawn::{Spawn, SpawnError};
+pub use tree::{Reaped, adopt_orphans, descendants, reap};
+
+pub type Pid = libc::pid_t;
+
+pub fn id() -> Pid {
+    std::process::id() as Pid
+}
+
+/// Returns the child's id in the parent, and `None` in the child.
+///
+/// # Safety
+/// The process must have only one thread.
+pub unsafe fn fork() -> io::Result<Option<Pid>> {
+    // SAFETY: with one thread, the child inherits no lock that is held.
+    checked(unsafe { libc::fork() }).map(|pid| (pid != 0).then_some(pid))
+}
+
+/// Ends the process without running `atexit` handlers or destructors.
+pub fn exit_now(status: i32) -> ! {
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::_exit(status) }
+}
+
+/// A descriptor that becomes readable when the process, which need not be a child, has ended.
+pub fn watch(pid: Pid) -> io::Result<OwnedFd> {
+    // SAFETY: the descriptor is new.
+    unsafe { owned(libc::syscall(libc::SYS_pidfd_open, pid, 0) as RawFd) }
+}
+
+/// Sets the name that `ps` shows and `killall` matches.
+pub fn set_name(name: &CStr) {
+    // SAFETY: `name` is a valid C string.
+    unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+}
+
+/// Lets the descendants of `ancestor` copy from and to our memory where Yama would forbid it.
+pub fn allow_access_from(ancestor: Pid) {
+    // SAFETY: the call takes no pointers. It fails, harmlessly, on kernels without Yama.
+    unsafe { libc::prctl(libc::PR_SET_PTRACER, ancestor as libc::c_ulong, 0, 0, 0) };
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    // SAFETY: `path` is a valid C string.
+    CString::new(path.as_os_str().as_bytes()).is_ok_and(|path| unsafe { libc::access(path.as_ptr(), libc::X_OK) } == 0)
+}
+
+/// The limit on open files before and after it was raised.
+#[derive(Clone, Copy, Debug)]
+pub struct FileLimit {
+    pub original: u64,
+    pub raised: u64,
+}
+
+/// Raises the limit on open files as far as is allowed.
+pub fn raise_file_limit() -> io::Result<FileLimit> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the calls only access the limits that they are given.
+    unsafe {
+        checked(libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit))?;
+        let is_raised = libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit }) == 0;
+        Ok(FileLimit { original: limit.rlim_cur, raised: if is_raised { limit.rlim_max } else { limit.rlim_cur } })
+    }
+}
+
+pub fn host_name() -> String {
+    let mut name = [0u8; 256];
+    // SAFETY: the call may write all but the last byte, which ends the string.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// A number that other processes cannot foresee.
+pub fn random() -> u64 {
+    RandomState::new().hash_one(id())
+}
+
+/// Turns a system call's negative result into its error.
+pub(crate) fn checked<T: Default + PartialOrd>(result: T) -> io::Result<T> {
+    if result < T::default() { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+/// Repeats a system call for as long as signals interrupt it.
+pub(crate) fn retrying<T: Default + PartialOrd>(mut call: impl FnMut() -> T) -> io::Result<T> {
+    loop {
+        match checked(call()) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            result => return result,
+        }
+    }
+}
+
+/// # Safety
+/// `result` is negative, or a descriptor that nothing else owns.
+pub(crate) unsafe fn owned(result: RawFd) -> io::Result<OwnedFd> {
+    // SAFETY: the caller's promise.
+    checked(result).map(|fd| unsafe { OwnedFd::from_raw_fd(fd) })
+}
