@@ -10,7 +10,9 @@ mod bounds;
 mod buffer;
 mod copy;
 mod datatype;
+mod external;
 mod layout;
+mod reduce;
 mod signature;
 mod walk;
 
@@ -18,6 +20,7 @@ pub use array::{Distributed, Order, Slice};
 pub use basic::{Basic, Family, Format};
 pub use buffer::Buffer;
 pub use datatype::{Block, Datatype};
+pub use reduce::{Kernel, Operation, Reduction, kernel};
 
 /// A type's size, a bound or its extent does not fit in an `isize`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
