@@ -12,4 +12,6 @@ mod coll;
 #[macro_use]
 mod window;
 
+pub use coll::*;
+
 gather_areas! { [launch engine coll window] {} {} }
