@@ -21,6 +21,13 @@ pub enum ParamError {
     Unreadable { path: PathBuf, cause: io::Error },
 }
 
+impl ParamError {
+    /// Suggests the name that was most likely meant.
+    pub fn unknown_name(name: &str, place: Source) -> Self {
+        Self::UnknownName { name: name.into(), suggestion: crate::names::suggest(name).map(String::from), place }
+    }
+}
+
 fn advice(suggestion: &Option<String>) -> String {
     match suggestion {
         Some(name) => format!("did you mean {name}?"),

@@ -171,13 +171,11 @@ impl Loaded {
     }
 
     fn consider_unknown(&mut self, name: &str, place: Source) -> Result<(), ParamError> {
-        let suggestion = names::suggest(name).map(String::from);
-        let resembles_ours = suggestion.is_some();
-        let unknown = ParamError::UnknownName { name: name.into(), suggestion, place };
+        let unknown = ParamError::unknown_name(name, place);
         if !names::may_be_open_mpis(name) {
             return Err(unknown);
         }
-        if resembles_ours {
+        if matches!(unknown, ParamError::UnknownName { suggestion: Some(_), .. }) {
             self.doubts.push(unknown);
         }
         Ok(())

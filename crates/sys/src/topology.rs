@@ -38,6 +38,10 @@ impl Topology {
         &self.cpus
     }
 
+    pub fn retain(&mut self, is_wanted: impl FnMut(&u32) -> bool) {
+        self.cpus.retain(is_wanted);
+    }
+
     /// The CPUs of each such part, ordered by their first. Where sysfs is silent, each CPU is a core, and all share
     /// the larger parts.
     pub fn parts(&self, part: Part) -> Vec<Vec<u32>> {

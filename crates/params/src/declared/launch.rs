@@ -25,6 +25,10 @@ params! {
     #[param(default = "0", within = 0..=2_147_483_647)]
     job_timeout: u32,
 
+    /// How long ranks may go on after a signal that ends the job, before they are killed.
+    #[param(default = "1000")]
+    kill_delay_milliseconds: u32,
+
     /// The value of `MPI_UNIVERSE_SIZE`. `auto` is the number of cores or of ranks, whichever is larger.
     #[param(default = "auto")]
     universe_size: Option<u32>,

@@ -12,7 +12,7 @@ use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-pub use signal::{Signals, is_ignored, send_signal, signal_name};
+pub use signal::{Signal, Signals, is_ignored, send_signal, signal_name};
 pub use spawn::{Spawn, SpawnError};
 pub use tree::{Reaped, adopt_orphans, descendants, reap};
 

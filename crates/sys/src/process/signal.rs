@@ -9,6 +9,13 @@ use super::{Pid, owned};
 #[derive(Debug)]
 pub struct Signals(OwnedFd);
 
+#[derive(Clone, Copy, Debug)]
+pub struct Signal {
+    pub number: i32,
+    /// Typed at the terminal, which sends it to the whole process group.
+    pub is_typed: bool,
+}
+
 impl Signals {
     /// Also undoes any inherited order to ignore them. Call it before starting threads.
     pub fn catch(signals: &[i32]) -> io::Result<Self> {
@@ -27,12 +34,14 @@ impl Signals {
     }
 
     /// Takes a signal that has arrived, without waiting.
-    pub fn take(&self) -> Option<i32> {
+    pub fn take(&self) -> Option<Signal> {
         // SAFETY: `info` is plain data, writable for the length given.
         unsafe {
             let mut info: libc::signalfd_siginfo = mem::zeroed();
             let len = libc::read(self.0.as_raw_fd(), (&raw mut info).cast(), size_of_val(&info));
-            (len > 0).then_some(info.ssi_signo as i32)
+            let number = info.ssi_signo as i32;
+            let has_key = matches!(number, libc::SIGINT | libc::SIGQUIT | libc::SIGTSTP);
+            (len > 0).then_some(Signal { number, is_typed: has_key && info.ssi_code == libc::SI_KERNEL })
         }
     }
 }

@@ -5,6 +5,7 @@ use std::{mem, ptr};
 unsafe extern "C" {
     static mut stdout: *mut libc::FILE;
     static mut stderr: *mut libc::FILE;
+    fn __fbufsize(stream: *mut libc::FILE) -> libc::size_t;
 }
 
 /// Makes `stdout` pass on each line at once if it is a pipe, as it would to a terminal.
@@ -19,10 +20,6 @@ pub fn flush_piped_output_by_line() {
             libc::fflush(stdout);
         }
     }
-}
-
-unsafe extern "C" {
-    fn __fbufsize(stream: *mut libc::FILE) -> libc::size_t;
 }
 
 pub fn flush_output() {

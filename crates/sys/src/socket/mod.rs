@@ -54,7 +54,16 @@ pub struct Credentials {
 
 impl Connection {
     pub fn connect(name: &str) -> io::Result<Self> {
-        let (socket, (address, len)) = (new_socket(0)?, abstract_address(name)?);
+        Self::connect_with(name, 0)
+    }
+
+    /// Where this call, `send` or `receive` would wait, it fails with `WouldBlock`.
+    pub fn connect_nonblocking(name: &str) -> io::Result<Self> {
+        Self::connect_with(name, libc::SOCK_NONBLOCK)
+    }
+
+    fn connect_with(name: &str, flags: i32) -> io::Result<Self> {
+        let (socket, (address, len)) = (new_socket(flags)?, abstract_address(name)?);
         // SAFETY: `address` is valid for `len` bytes.
         retrying(|| unsafe { libc::connect(socket.as_raw_fd(), (&raw const address).cast(), len) })?;
         Ok(Self(socket))

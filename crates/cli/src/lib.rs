@@ -1,1 +1,0 @@
-//! The tutti command, which is also mpiexec and the compiler wrappers.

@@ -1,0 +1,72 @@
+//! The `tutti` command. Under its other names it is `mpiexec` and the compiler wrappers.
+
+#![deny(unsafe_code)]
+
+mod fault;
+mod info;
+mod mpiexec;
+mod program;
+mod wrapper;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::fault::Result;
+use crate::wrapper::Language;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Runs and inspects MPI programs.
+#[derive(Parser)]
+#[command(name = "tutti", version)]
+struct Tutti {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start a job (the same as mpiexec)
+    Run,
+    /// Compile and link C (the same as mpicc)
+    Cc,
+    /// Compile and link C++ (the same as mpicxx)
+    Cxx,
+    /// List the parameters, with the value and source of each
+    Info(info::Request),
+}
+
+fn main() -> ExitCode {
+    let words: Vec<OsString> = std::env::args_os().collect();
+    let name = words.first().and_then(|path| Path::new(path).file_name()?.to_str()).unwrap_or("tutti");
+    ExitCode::from(dispatch(name, &words).unwrap_or_else(|fault| {
+        fault::say(name, &fault.message);
+        fault.status
+    }))
+}
+
+fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
+    let after = |count| words.get(count..).unwrap_or_default();
+    // Distributions add a suffix, as in mpicc.tutti.
+    match name.split('.').next().unwrap_or(name) {
+        "mpiexec" | "mpirun" => return mpiexec::run(name, after(1)),
+        "mpicc" => return wrapper::run(Language::C, after(1)),
+        "mpicxx" | "mpic++" | "mpiCC" => return wrapper::run(Language::Cxx, after(1)),
+        _ => {}
+    }
+    // Only `info` leaves its arguments to clap: the others take flags with one dash.
+    let parsed = if words.get(1).is_some_and(|word| word == "run" || word == "cc" || word == "cxx") {
+        &words[..2]
+    } else {
+        words
+    };
+    match Tutti::parse_from(parsed).command {
+        Command::Run => mpiexec::run(name, after(2)),
+        Command::Cc => wrapper::run(Language::C, after(2)),
+        Command::Cxx => wrapper::run(Language::Cxx, after(2)),
+        Command::Info(request) => info::run(&request),
+    }
+}

@@ -1,0 +1,118 @@
+//! The table of flags. Each may be spelt with one dash or two.
+
+use tutti_sys::topology::parse_cpu_list;
+
+use super::{Input, Parser, Question};
+use crate::fault::{Fault, Result};
+
+pub(super) struct Flag {
+    /// Separated by spaces, as the peers spell them.
+    names: &'static str,
+    pub values: &'static str,
+    help: &'static str,
+    pub apply: fn(&mut Parser) -> Result<()>,
+}
+
+const fn flag(
+    names: &'static str,
+    values: &'static str,
+    help: &'static str,
+    apply: fn(&mut Parser) -> Result<()>,
+) -> Flag {
+    Flag { names, values, help, apply }
+}
+
+fn store<T>(value: T, place: &mut T) -> Result<()> {
+    *place = value;
+    Ok(())
+}
+
+#[rustfmt::skip]
+const FLAGS: &[Flag] = &[
+    flag("-n -np -c", "COUNT", "Ranks of this program", |p| store(p.count()?, &mut p.app.ranks)),
+    flag("-wdir -wd", "DIR", "Working directory of this program",
+        |p| store(Some(p.value()?.into()), &mut p.app.settings.directory)),
+    flag("-gwdir", "DIR", "Working directory of all programs",
+        |p| store(Some(p.value()?.into()), &mut p.options.shared.directory)),
+    flag("-path", "DIRS", "Where to look for this program before PATH",
+        |p| store(Some(p.value()?), &mut p.app.settings.search_path)),
+    flag("-configfile --app", "FILE", "Read flags and programs from a file, one program a line",
+        Parser::read_config_file),
+    flag("-x", "NAME[=VALUE]", "Set a variable; before the first program, for all programs",
+        |p| p.read_variable(p.options.apps.is_empty(), false)),
+    flag("-env", "NAME VALUE", "Set a variable for this program", |p| p.read_variable(false, true)),
+    flag("-genv", "NAME VALUE", "Set a variable for all programs", |p| p.read_variable(true, true)),
+    flag("-envlist", "NAME,...", "This program inherits only these variables", |p| p.read_variable_list(false)),
+    flag("-genvlist", "NAME,...", "All programs inherit only these variables", |p| p.read_variable_list(true)),
+    flag("-envnone", "", "This program inherits no variables", |p| p.inherit(false, false)),
+    flag("-genvnone", "", "No program inherits variables", |p| p.inherit(true, false)),
+    flag("-envall", "", "This program inherits all variables", |p| p.inherit(false, true)),
+    flag("-genvall", "", "All programs inherit all variables (the default)", |p| p.inherit(true, true)),
+    flag("--mca --gmca --omca --prtemca --pmixmca", "NAME VALUE", "Set a parameter; `tutti info` lists them",
+        |p| p.text().and_then(|name| p.set_to_value(&name))),
+    flag("--param-file --tune", "FILE,...", "Read parameters from files", |p| p.set_to_value("param_file")),
+    flag("--bind-to", "PART[:COUNT]", "Confine each rank to a hwthread, core, l3cache, numa, package, or none",
+        |p| p.set_to_value("bind_to")),
+    flag("--map-by", "PART[:PE=CORES]", "Deal ranks out to such parts in turn; also ppr:COUNT:PART",
+        |p| p.set_to_value("map_by")),
+    flag("--cpus-per-rank --cpus-per-proc", "COUNT", "Cores for each rank",
+        |p| store(p.count()?, &mut p.options.cores_per_rank)),
+    flag("--cpu-set --cpu-list", "LIST", "Use only these CPUs, numbered as Linux does",
+        |p| store(Some(p.parsed("a list such as 0-3,8", parse_cpu_list)?), &mut p.options.cpu_set)),
+    flag("--report-bindings", "", "Print the CPUs of each rank", |p| p.set("report_bindings", "true")),
+    flag("--host -hosts -H", "HOST[:SLOTS],...", "Hosts, which must all be this machine", Parser::read_host_list),
+    flag("--hostfile --machinefile -f", "FILE", "The same, from a file", Parser::read_host_file),
+    flag("-ppn -N --npernode", "COUNT", "Ranks to start when -n is absent",
+        |p| store(p.count()?, &mut p.options.ranks_per_node)),
+    flag("-usize", "COUNT", "The value of MPI_UNIVERSE_SIZE", |p| p.set_to_value("universe_size")),
+    flag("--tag-output", "", "Start each line with [1,RANK]<stdout>:", |p| p.set("tag_output", "true")),
+    flag("-prepend-rank -l", "", "Start each line with [RANK]",
+        |p| store(Some("[%r] ".into()), &mut p.options.line_prefix)),
+    flag("-prepend-pattern", "TEXT", "Start each line with TEXT: %r is the rank, %h the host, %s the stream",
+        |p| store(Some(p.text()?), &mut p.options.line_prefix)),
+    flag("--merge-stderr-to-stdout", "", "Send the ranks' standard error to standard output",
+        |p| store(true, &mut p.options.merges_errors)),
+    flag("--stdin", "RANK|none", "Who reads standard input (rank 0)",
+        |p| store(p.parsed("a rank or none", input)?, &mut p.options.input)),
+    flag("--timeout", "SECONDS", "End the job after this long, with status 124", |p| p.set_to_value("job_timeout")),
+    flag("--version -V -info", "", "Print the version", |p| store(Some(Question::Version), &mut p.options.question)),
+    flag("--help -h", "", "Print this help", |p| store(Some(Question::Help), &mut p.options.question)),
+    flag("--oversubscribe --nooversubscribe --allow-run-as-root --use-hwthread-cpus --quiet -q --noprefix \
+          --enable-x --disable-x", "", "Accepted, and not needed", |_| Ok(())),
+    flag("--prefix -launcher -bootstrap -iface --rank-by", "VALUE", "Accepted, and without effect",
+        |p| p.value().map(drop)),
+];
+
+fn input(text: &str) -> Option<Input> {
+    if text == "none" { Some(Input::Nobody) } else { text.parse().ok().map(Input::Rank) }
+}
+
+fn bare(spelling: &str) -> &str {
+    spelling.trim_start_matches('-')
+}
+
+pub(super) fn find(spelling: &str) -> Result<&'static Flag> {
+    let names = || FLAGS.iter().flat_map(|flag| flag.names.split(' ').map(move |name| (name, flag)));
+    let named = |wanted: &str| names().find(|(name, _)| bare(name) == wanted);
+    named(bare(spelling)).map(|(_, flag)| flag).ok_or_else(|| {
+        let long_names = names().map(|(name, _)| bare(name)).filter(|name| name.len() > 1);
+        let advice = match tutti_params::closest(bare(spelling), long_names).and_then(named) {
+            Some((name, _)) => format!("did you mean {name}?"),
+            None => "--help lists the flags".into(),
+        };
+        Fault::usage(format!("unknown flag {spelling:?}: {advice}"))
+    })
+}
+
+pub fn help(name: &str) -> String {
+    let mut text = format!(
+        "Usage: {name} [FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...\n\n\
+         Starts an MPI job. Every flag may be spelt with one dash or two.\n\n"
+    );
+    for Flag { names, values, help, .. } in FLAGS {
+        let form = format!("{} {values}", names.replace(' ', ", "));
+        let gap = if form.len() > 32 { format!("\n{:34}", "") } else { String::new() };
+        text += &format!("  {:32}{gap} {help}\n", form.trim_end());
+    }
+    text
+}

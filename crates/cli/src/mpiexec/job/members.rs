@@ -1,0 +1,224 @@
+//! The processes that have joined the job as MPI ranks.
+//!
+//! A member need not be our child: a script may have started it. A script may also run one MPI program after another,
+//! so each rank's nth member joins the nth *world*, which has shared memory of its own.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+
+use tutti_boot::board::{Board, Phase};
+use tutti_boot::protocol::{Identity, Message, VERSION, new_job_number};
+use tutti_sys::memory::memfd;
+use tutti_sys::process::{self, Pid};
+use tutti_sys::socket::{Connection, Listener, Poller, is_readable};
+
+use super::Event;
+use super::verdict::Verdict;
+use crate::mpiexec::plan::Plan;
+
+pub struct Members<'a> {
+    plan: &'a Plan,
+    poller: &'a Poller,
+    listener: Option<Listener>,
+    /// Connections that have not said who they are.
+    strangers: HashMap<u32, (Connection, Pid)>,
+    next_stranger: u32,
+    seats: Vec<Seat>,
+    worlds: BTreeMap<u32, World>,
+    /// Failures in the order in which they were seen, for the supervisor to take.
+    pub failures: Vec<Verdict>,
+    /// Once the job is being ended, telling ranks of each other's end would only bury its cause under their errors.
+    pub is_silent: bool,
+}
+
+/// One rank's place in the job.
+#[derive(Default)]
+struct Seat {
+    /// The process that we started for it, until that ends.
+    child: Option<Pid>,
+    member: Option<Member>,
+    worlds_joined: u32,
+    has_finalized: bool,
+}
+
+struct Member {
+    pid: Pid,
+    connection: Option<Connection>,
+    /// Shows the end of a process that is not our child. Its connection may live on in a process that it forked.
+    end_watch: Option<OwnedFd>,
+}
+
+struct World {
+    job: u32,
+    segment: OwnedFd,
+    board: Board,
+    board_fd: OwnedFd,
+}
+
+impl<'a> Members<'a> {
+    pub fn new(plan: &'a Plan, poller: &'a Poller) -> io::Result<Self> {
+        let listener = Listener::bind(&plan.socket_name)?;
+        poller.add(&listener, Event::Caller.token())?;
+        Ok(Self {
+            plan,
+            poller,
+            listener: Some(listener),
+            strangers: HashMap::new(),
+            next_stranger: 0,
+            seats: (0..plan.size).map(|_| Seat::default()).collect(),
+            worlds: BTreeMap::new(),
+            failures: Vec::new(),
+            is_silent: false,
+        })
+    }
+
+    pub fn child_started(&mut self, rank: u32, pid: Pid) {
+        self.seats[rank as usize].child = Some(pid);
+    }
+
+    /// The ranks that have a living process.
+    pub fn running(&self) -> impl Iterator<Item = u32> {
+        (0..).zip(&self.seats).filter(|(_, seat)| !seat.is_over()).map(|(rank, _)| rank)
+    }
+
+    pub fn has_finalized(&self, rank: u32) -> bool {
+        self.seats[rank as usize].has_finalized
+    }
+
+    /// Closes every connection, which tells the ranks that `mpiexec` is gone.
+    pub fn hang_up(&mut self) {
+        self.listener = None;
+        self.strangers.clear();
+        self.seats.iter_mut().filter_map(|seat| seat.member.as_mut()).for_each(|member| member.connection = None);
+    }
+
+    pub fn accept(&mut self) -> io::Result<()> {
+        while let Some(listener) = &self.listener {
+            let Some(connection) = listener.accept().inspect_err(|_| self.poller.remove(listener))? else { break };
+            let peer = connection.peer()?;
+            if peer.is_same_user {
+                self.next_stranger = self.next_stranger.wrapping_add(1);
+                self.poller.add(&connection, Event::Stranger(self.next_stranger).token())?;
+                self.strangers.insert(self.next_stranger, (connection, peer.pid));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn greet(&mut self, stranger: u32) -> io::Result<()> {
+        let Some((connection, pid)) = self.strangers.remove(&stranger) else { return Ok(()) };
+        self.poller.remove(&connection);
+        let refusal = |reason: String| Message::Refused { reason };
+        let answer = match Message::receive(&connection) {
+            Ok((Message::Hello { version: VERSION, rank }, _)) if rank < self.plan.size => {
+                self.check(rank);
+                let seat = &self.seats[rank as usize];
+                match &seat.member {
+                    // The same process asks again after it has run another program.
+                    Some(member) if member.pid != pid || member.connection.is_some() => Message::Taken,
+                    _ if seat.is_over() => refusal(format!("rank {rank} has already ended")),
+                    _ => return self.admit(rank, pid, connection),
+                }
+            }
+            Ok((Message::Hello { version: VERSION, rank }, _)) => refusal(format!("the job has no rank {rank}")),
+            _ => refusal("the program and mpiexec are from versions of Tutti that do not work together".into()),
+        };
+        // A stranger that has gone needs no answer.
+        answer.send(&connection, &[]).or(Ok(()))
+    }
+
+    /// Reads what the rank's member has sent, and notices its end if it is not our child.
+    pub fn check(&mut self, rank: u32) {
+        let seat = &mut self.seats[rank as usize];
+        let Some(member) = &mut seat.member else { return };
+        // Looking before reading means that no last message is missed.
+        let is_seen_to_end = member.end_watch.as_ref().map(is_readable);
+        while let Some(connection) = member.connection.as_ref().filter(|connection| is_readable(connection)) {
+            match Message::receive(connection) {
+                Ok((Message::Abort { code }, _)) => self.failures.push(Verdict::Aborted { rank, code }),
+                _ => member.connection = None,
+            }
+        }
+        if is_seen_to_end.unwrap_or(member.connection.is_none() && seat.child != Some(member.pid)) {
+            self.dismiss(rank);
+        }
+    }
+
+    /// Call [`Self::announce_end`] next, once the child's status has been judged.
+    pub fn child_ended(&mut self, rank: u32) {
+        self.check(rank);
+        let seat = &mut self.seats[rank as usize];
+        if seat.child.take() == seat.member.as_ref().map(|member| member.pid) {
+            self.dismiss(rank);
+        }
+    }
+
+    /// Tells the others that the rank has left the worlds that it joined, and all worlds if it has no process left.
+    pub fn announce_end(&mut self, rank: u32) {
+        let seat = &self.seats[rank as usize];
+        if self.is_silent || !self.failures.is_empty() {
+            return;
+        }
+        let worlds_left = if seat.is_over() { u32::MAX } else { seat.worlds_joined - u32::from(seat.member.is_some()) };
+        self.worlds.range(..worlds_left).for_each(|(_, world)| world.board.mark_ended(rank));
+        self.worlds.retain(|_, world| world.board.ended_count() < self.plan.size);
+    }
+
+    fn dismiss(&mut self, rank: u32) {
+        let seat = &mut self.seats[rank as usize];
+        let Some(member) = seat.member.take() else { return };
+        let phase = self.worlds[&(seat.worlds_joined - 1)].board.phase(rank);
+        seat.has_finalized = phase == Phase::AfterMpi;
+        if phase == Phase::InMpi {
+            self.failures.push(Verdict::SkippedFinalize { rank, pid: member.pid, status: None });
+        }
+    }
+
+    fn admit(&mut self, rank: u32, pid: Pid, connection: Connection) -> io::Result<()> {
+        self.dismiss(rank);
+        self.announce_end(rank);
+        let number = self.seats[rank as usize].worlds_joined;
+        if !self.worlds.contains_key(&number) {
+            self.worlds.insert(number, self.new_world()?);
+        }
+        let (world, plan) = (&self.worlds[&number], self.plan);
+        let app_number = plan.programs.partition_point(|program| program.ranks.end <= rank);
+        let identity = Identity {
+            job: world.job,
+            rank,
+            size: plan.size,
+            app_number: app_number as u32,
+            app_size: plan.programs[app_number].ranks.len() as u32,
+            universe_size: plan.universe_size,
+            is_crowded: plan.is_crowded,
+        };
+        let seat = &mut self.seats[rank as usize];
+        // Without pidfds, the end of the connection has to do.
+        let end_watch = (seat.child != Some(pid)).then(|| process::watch(pid).ok()).flatten();
+        for fd in end_watch.iter().map(AsFd::as_fd).chain([connection.as_fd()]) {
+            self.poller.add(fd, Event::Member(rank).token())?;
+        }
+        match Message::Welcome(identity).send(&connection, &[world.segment.as_fd(), world.board_fd.as_fd()]) {
+            Err(error) if !connection.is_closed() => return Err(error),
+            _ => {}
+        }
+        seat.member = Some(Member { pid, connection: Some(connection), end_watch });
+        seat.worlds_joined += 1;
+        Ok(())
+    }
+
+    fn new_world(&self) -> io::Result<World> {
+        let (board, board_fd) = Board::create(self.plan.size)?;
+        if !self.is_silent {
+            (0..).zip(&self.seats).filter(|(_, seat)| seat.is_over()).for_each(|(rank, _)| board.mark_ended(rank));
+        }
+        Ok(World { job: new_job_number(), segment: memfd(c"tutti-segment", 0)?, board, board_fd })
+    }
+}
+
+impl Seat {
+    fn is_over(&self) -> bool {
+        self.child.is_none() && self.member.is_none()
+    }
+}

@@ -1,0 +1,78 @@
+//! Why a job failed, as a status and as a line for the user.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use tutti_boot::abort_status;
+use tutti_sys::process::{Pid, signal_name};
+
+use crate::fault::Fault;
+use crate::mpiexec::watchdog::status_byte;
+
+/// What `timeout` exits with.
+const TIMEOUT_STATUS: u8 = 124;
+
+#[derive(Debug)]
+pub enum Verdict {
+    Aborted {
+        rank: u32,
+        code: i32,
+    },
+    Ended {
+        rank: u32,
+        pid: Pid,
+        status: ExitStatus,
+    },
+    /// The status is unknown until the process that we started ends, if that one only started the MPI program.
+    SkippedFinalize {
+        rank: u32,
+        pid: Pid,
+        status: Option<ExitStatus>,
+    },
+    TimedOut {
+        seconds: u32,
+        running: String,
+    },
+    /// The ranks outlasted a signal from the user.
+    Interrupted {
+        signal: i32,
+    },
+    Fault(Fault),
+}
+
+impl Verdict {
+    pub fn status(&self) -> u8 {
+        match self {
+            Self::Aborted { code, .. } => abort_status(*code),
+            Self::Ended { status, .. } => status_byte(*status),
+            Self::SkippedFinalize { status, .. } => status.map_or(1, status_byte).max(1),
+            Self::TimedOut { .. } => TIMEOUT_STATUS,
+            Self::Interrupted { signal } => 128 + *signal as u8,
+            Self::Fault(fault) => fault.status,
+        }
+    }
+
+    pub fn message(&self) -> String {
+        match self {
+            Self::Aborted { rank, code } => format!("rank {rank} aborted the job with code {code}"),
+            Self::Ended { rank, pid, status } => format!("rank {rank} (pid {pid}) {}", describe(*status)),
+            Self::SkippedFinalize { rank, pid, status } => {
+                let ending = status.map_or("ended".into(), describe);
+                format!("rank {rank} (pid {pid}) {ending} without calling MPI_Finalize")
+            }
+            Self::TimedOut { seconds, running } => {
+                format!("timeout: the job was ended after {seconds} s, with ranks {running} still running")
+            }
+            Self::Interrupted { signal } => format!("killed the ranks that still ran after {}", signal_name(*signal)),
+            Self::Fault(fault) => fault.message.clone(),
+        }
+    }
+}
+
+fn describe(status: ExitStatus) -> String {
+    match status.signal() {
+        Some(signal) if status.core_dumped() => format!("was killed by {} (core dumped)", signal_name(signal)),
+        Some(signal) => format!("was killed by {}", signal_name(signal)),
+        None => format!("exited with status {}", status_byte(status)),
+    }
+}

@@ -1,0 +1,258 @@
+//! Checks a command line against the machine, and settles everything about the job before any process starts.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
+use std::ffi::{CString, OsStr, OsString};
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use tutti_boot::protocol::{RANK_VARIABLE, SOCKET_VARIABLE};
+use tutti_params::{Inputs, Loaded, MCA_PREFIX, Params, Source};
+use tutti_sys::process::{self, FileLimit};
+use tutti_sys::socket::Listener;
+use tutti_sys::topology::{Part, Topology, format_cpu_list, usable_cpu_count};
+
+use super::command_line::{App, Input, Options, Settings};
+use super::placement::{Cpus, Wishes, place};
+use crate::fault::{Fault, Result, say};
+use crate::program;
+
+/// Besides ours, these are the variables that job scripts read under Open MPI and Hydra.
+const RANK_VARIABLES: [&str; 6] = [
+    RANK_VARIABLE,
+    "OMPI_COMM_WORLD_RANK",
+    "OMPI_COMM_WORLD_LOCAL_RANK",
+    "OMPI_COMM_WORLD_NODE_RANK",
+    "PMI_RANK",
+    "MPI_LOCALRANKID",
+];
+const SIZE_VARIABLES: [&str; 4] = ["OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "PMI_SIZE", "MPI_LOCALNRANKS"];
+
+/// Two pipes, a connection, and a handle on a process that is not our child.
+const FILES_PER_RANK: u64 = 4;
+const SPARE_FILES: u64 = 32;
+
+pub struct Plan {
+    pub programs: Vec<Program>,
+    pub size: u32,
+    pub universe_size: u32,
+    pub socket_name: String,
+    pub params: Params,
+    pub is_crowded: bool,
+    pub input_rank: Option<u32>,
+    pub line_prefix: String,
+    pub merges_errors: bool,
+    pub file_limit: FileLimit,
+    /// By rank.
+    pub bindings: Option<Vec<Cpus>>,
+    /// Tells other jobs that this one has bound its ranks.
+    _claim: Option<Listener>,
+}
+
+pub struct Program {
+    pub ranks: Range<u32>,
+    pub path: CString,
+    pub arguments: Vec<CString>,
+    /// All but the variables of [`rank_environment`].
+    pub environment: Vec<CString>,
+    pub directory: Option<CString>,
+}
+
+type Variables = BTreeMap<OsString, OsString>;
+
+impl Plan {
+    pub fn new(name: &str, options: Options) -> Result<Self> {
+        let loaded = load_params(&options)?;
+        loaded.doubts.iter().for_each(|doubt| say(name, &format!("warning: {doubt}")));
+        let params = loaded.params.clone();
+        let topology = allowed_topology(options.cpu_set.as_deref())?;
+        let usable_cpus = usable_cpu_count().min(topology.cpus().len()) as u32;
+
+        let count_of =
+            |app: &App| app.ranks.unwrap_or_else(|| default_ranks(&options, &params, &topology, usable_cpus));
+        let counts: Vec<u32> = options.apps.iter().map(count_of).collect();
+        let file_limit = process::raise_file_limit().map_err(|error| Fault::cannot("read the limits", &error))?;
+        let size = checked_size(&counts, file_limit)?;
+        let input_rank = match options.input {
+            Input::FirstRank => Some(0),
+            Input::Rank(rank) if rank < size => Some(rank),
+            Input::Rank(rank) => {
+                return Err(Fault::usage(format!("--stdin names rank {rank}, but the job has {size}")));
+            }
+            Input::Nobody => None,
+        };
+
+        let socket_name = format!("tutti-{}-{:016x}", process::id(), process::random());
+        let job_variables = job_variables(&loaded, size, &socket_name);
+        let mut programs = Vec::<Program>::new();
+        for (app, count) in options.apps.iter().zip(counts) {
+            let first = programs.last().map_or(0, |previous| previous.ranks.end);
+            programs.push(Program::new(app, &options.shared, &job_variables, first..first + count)?);
+        }
+
+        let wishes = Wishes { bind_to: params.bind_to, map_by: params.map_by, cores_per_rank: options.cores_per_rank };
+        let (mut bindings, claim) = bind(&topology, size, usable_cpus, wishes)?;
+        if options.cpu_set.is_some() {
+            bindings.get_or_insert_with(|| vec![topology.cpus().to_vec(); size as usize]);
+        }
+        let bound_cpus = bindings.as_ref().map(|all| all.iter().flatten().collect::<BTreeSet<_>>().len() as u32);
+        if params.report_bindings {
+            report_bindings(name, size, bindings.as_deref(), &topology);
+        }
+
+        let tag = if params.tag_output { "[1,%r]<%s>: " } else { "" };
+        Ok(Self {
+            programs,
+            size,
+            universe_size: params.universe_size.or(options.slots).unwrap_or(usable_cpus).max(size),
+            socket_name,
+            params,
+            is_crowded: size > usable_cpus.min(bound_cpus.unwrap_or(u32::MAX)),
+            input_rank,
+            line_prefix: options.line_prefix.unwrap_or(tag.into()),
+            merges_errors: options.merges_errors,
+            file_limit,
+            bindings,
+            _claim: claim,
+        })
+    }
+}
+
+impl Program {
+    fn new(app: &App, shared: &Settings, job_variables: &Variables, ranks: Range<u32>) -> Result<Self> {
+        let own = &app.settings;
+        let directory = own.directory.as_ref().or(shared.directory.as_ref()).map(|directory| {
+            // The dot makes a plain file fail too.
+            let found = directory.join(".").metadata().and_then(|_| directory.canonicalize());
+            found.map_err(|error| Fault::cannot(format_args!("use {directory:?} as the working directory"), &error))
+        });
+        let directory = directory.transpose()?;
+
+        let mut variables = user_variables(shared, own);
+        variables.extend(job_variables.clone());
+        variables.extend(directory.iter().map(|directory| ("PWD".into(), directory.into())));
+        variables.retain(|name, _| !RANK_VARIABLES.iter().any(|ours| name == ours));
+
+        let inherited = variables.get(OsStr::new("PATH")).cloned().or_else(|| env::var_os("PATH"));
+        let search_path = [own.search_path.clone(), inherited.or(Some("/usr/bin:/bin".into()))];
+        let search_path = search_path.into_iter().flatten().collect::<Vec<_>>().join(":".as_ref());
+        let directories: Vec<&Path> = directory.as_deref().into_iter().chain([Path::new(".")]).collect();
+        let path = program::find(&app.command[0], &search_path, &directories)?;
+
+        let mut arguments: Vec<CString> = app.command.iter().map(c_string).collect();
+        // Programs find their own files through this name, so it must hold in their directory.
+        if directory.is_some() && app.command[0].as_bytes().contains(&b'/') {
+            arguments[0] = c_string(&path);
+        }
+        let environment =
+            variables.into_iter().map(|(name, value)| c_string([name, value].join("=".as_ref()))).collect();
+        Ok(Self { ranks, path: c_string(path), arguments, environment, directory: directory.map(c_string) })
+    }
+}
+
+/// The variables that differ from rank to rank.
+pub fn rank_environment(rank: u32) -> [CString; RANK_VARIABLES.len()] {
+    RANK_VARIABLES.map(|name| c_string(format!("{name}={rank}")))
+}
+
+fn c_string(text: impl AsRef<OsStr>) -> CString {
+    CString::new(text.as_ref().as_bytes()).expect("arguments, variables and text files hold no NUL")
+}
+
+fn load_params(options: &Options) -> Result<Loaded> {
+    let mut inputs = Inputs { command_line: options.mca.clone(), ..Inputs::of_this_process() };
+    if let Some(seconds) = env::var("MPIEXEC_TIMEOUT").ok().filter(|seconds| !seconds.is_empty()) {
+        // Hydra reads -1 as "never".
+        let parsed: i32 = seconds
+            .trim()
+            .parse()
+            .map_err(|_| Fault::usage(format!("MPIEXEC_TIMEOUT takes a whole number of seconds, not {seconds:?}")))?;
+        inputs.environment.insert(0, ("TUTTI_JOB_TIMEOUT".into(), parsed.max(0).to_string()));
+    }
+    Ok(Loaded::read(&inputs)?)
+}
+
+fn allowed_topology(cpu_set: Option<&[u32]>) -> Result<Topology> {
+    let mut topology = Topology::allowed();
+    if let Some(wanted) = cpu_set {
+        if let Some(cpu) = wanted.iter().find(|cpu| !topology.cpus().contains(cpu)) {
+            let allowed = format_cpu_list(topology.cpus());
+            return Err(Fault::usage(format!("--cpu-set names CPU {cpu}, but only {allowed} may be used")));
+        }
+        topology.retain(|cpu| wanted.contains(cpu));
+    }
+    Ok(topology)
+}
+
+/// How many ranks a program gets without `-n`.
+fn default_ranks(options: &Options, params: &Params, topology: &Topology, usable_cpus: u32) -> u32 {
+    if options.apps.len() > 1 {
+        return 1;
+    }
+    let by_pattern = params.map_by.and_then(|map_by| super::placement::pattern_size(topology, map_by));
+    options.ranks_per_node.or(by_pattern).or(options.slots).unwrap_or_else(|| {
+        let width = params.map_by.and_then(|map_by| map_by.cores_per_rank).or(options.cores_per_rank).unwrap_or(1);
+        (usable_cpus.min(topology.parts(Part::Core).len() as u32) / width).max(1)
+    })
+}
+
+fn checked_size(counts: &[u32], limit: FileLimit) -> Result<u32> {
+    let size: u64 = counts.iter().copied().map(u64::from).sum();
+    let needed = size * FILES_PER_RANK + SPARE_FILES;
+    u32::try_from(size).ok().filter(|_| needed <= limit.raised).ok_or_else(|| {
+        Fault::usage(format!("{size} ranks need {needed} open files, but the limit is {} (ulimit -Hn)", limit.raised))
+    })
+}
+
+fn user_variables(shared: &Settings, own: &Settings) -> Variables {
+    let inherits = own.inherits.or(shared.inherits).unwrap_or(true);
+    let is_parameter =
+        |name: &OsStr| ["TUTTI_", "OMPI_MCA_"].iter().any(|prefix| name.as_bytes().starts_with(prefix.as_bytes()));
+    let mut variables: Variables = env::vars_os().filter(|(name, _)| inherits || is_parameter(name)).collect();
+    for (name, value) in shared.variables.iter().chain(&own.variables) {
+        variables.extend(value.clone().or_else(|| env::var_os(name)).map(|value| (name.clone(), value)));
+    }
+    variables
+}
+
+fn job_variables(loaded: &Loaded, size: u32, socket_name: &str) -> Variables {
+    let mut variables = Variables::from([(SOCKET_VARIABLE.into(), socket_name.into())]);
+    variables.extend(SIZE_VARIABLES.map(|name| (name.into(), size.to_string().into())));
+    for (declared, _) in loaded.entries().filter(|(_, source)| **source == Source::CommandLine) {
+        variables.insert(format!("{MCA_PREFIX}{}", declared.name).into(), declared.value(&loaded.params).into());
+    }
+    // Ranks read these files again, perhaps from another directory.
+    let files = loaded.params.param_file.split(',').filter_map(|path| std::path::absolute(path).ok());
+    let files = files.map(OsString::from).collect::<Vec<_>>().join(",".as_ref());
+    if files != *loaded.params.param_file {
+        variables.insert(format!("{MCA_PREFIX}param_file").into(), files);
+    }
+    variables
+}
+
+/// Unasked, only one job at a time binds to a set of CPUs. The kernel can then move the ranks of others to idle ones.
+fn bind(
+    topology: &Topology,
+    size: u32,
+    usable_cpus: u32,
+    wishes: Wishes,
+) -> Result<(Option<Vec<Cpus>>, Option<Listener>)> {
+    let is_unasked = wishes == Wishes::default();
+    if is_unasked && size > usable_cpus {
+        return Ok((None, None));
+    }
+    let Some(bindings) = place(topology, size as usize, wishes)? else { return Ok((None, None)) };
+    let claim = Listener::bind(&format!("tutti-cpus-{:.80}", format_cpu_list(topology.cpus()))).ok();
+    Ok(((claim.is_some() || !is_unasked).then_some(bindings), claim))
+}
+
+fn report_bindings(name: &str, size: u32, bindings: Option<&[Cpus]>, topology: &Topology) {
+    for rank in 0..size as usize {
+        let place = match bindings {
+            Some(bindings) => format!("is bound to CPUs {}", format_cpu_list(&bindings[rank])),
+            None => format!("is not bound, and may use CPUs {}", format_cpu_list(topology.cpus())),
+        };
+        say(name, &format!("rank {rank} {place}"));
+    }
+}
