@@ -1,1 +1,21 @@
-//! The table of MPI functions and the generators that read it.
+//! The table of MPI functions, and the generators that read it.
+//!
+//! `table/CHAPTER.txt` has one entry for each function. A line that starts with a space continues the entry above.
+//!
+//! ```text
+//! Waitall(count: length, array_of_requests: inout request[count], array_of_statuses: out status[])
+//! Wtime() -> double unlocked
+//! ```
+//!
+//! A parameter is `NAME: [large_only] [out|inout|ref] KIND`, with [`kind`] listing the kinds. `ref` is an input that C
+//! passes by address. An array has brackets, which hold the parameter or constant that gives its length, if one does.
+//! A function has a `_c` form when one of its kinds is wider there; a `large_only` parameter exists only in that form.
+//! A function needs MPI to be open, unless it is marked `anytime`, or `unlocked`, which also does not take the lock.
+#![forbid(unsafe_code)]
+
+pub mod constants;
+pub mod entry_points;
+pub mod handlers;
+pub mod header;
+pub mod kind;
+pub mod table;

@@ -1,0 +1,112 @@
+//! The standard ABI's C types. Its integers and sentinels are the neutral ones, so only layouts need converting.
+
+mod callback;
+
+use std::marker::PhantomData;
+
+pub use tutti_capi::arguments::Address;
+use tutti_capi::arguments::{self, CStatus, CValue};
+use tutti_mpi::handle::{Handle, Kind, kind};
+
+pub use self::callback::{CancelFn, CopyFn, DeleteFn, ErrhandlerFn, FreeFn, QueryFn, UserFn};
+
+pub type Assertions = i32;
+pub type Color = i32;
+pub type Combiner = i32;
+pub type Comparison = i32;
+pub type Distribution = i32;
+pub type DistributionArgument = i32;
+pub type ErrorCode = i32;
+pub type Keyval = i32;
+pub type LockType = i32;
+pub type Order = i32;
+pub type Rank = i32;
+pub type SplitType = i32;
+pub type Tag = i32;
+pub type ThreadLevel = i32;
+pub type Topology = i32;
+pub type Typeclass = i32;
+
+pub type Comm = Opaque<kind::Comm>;
+pub type Datatype = Opaque<kind::Datatype>;
+pub type Errhandler = Opaque<kind::Errhandler>;
+pub type File = Opaque<kind::File>;
+pub type Group = Opaque<kind::Group>;
+pub type Info = Opaque<kind::Info>;
+pub type Message = Opaque<kind::Message>;
+pub type Op = Opaque<kind::Op>;
+pub type Request = Opaque<kind::Request>;
+pub type Session = Opaque<kind::Session>;
+pub type Window = Opaque<kind::Window>;
+
+/// A handle, which C takes for a pointer.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Opaque<K>(usize, PhantomData<K>);
+
+impl<K: Kind> CValue<Handle<K>> for Opaque<K> {
+    /// Garbage must not be cut down to a good handle, and `u32::MAX` is never one.
+    #[inline(always)]
+    fn load(self) -> Handle<K> {
+        Handle::from_raw(self.0.try_into().unwrap_or(u32::MAX))
+    }
+
+    #[inline(always)]
+    fn store(handle: Handle<K>) -> Self {
+        Self(handle.raw() as usize, PhantomData)
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, packed(4))]
+pub struct Status {
+    source: Rank,
+    tag: Tag,
+    error: ErrorCode,
+    cancelled: i32,
+    len: usize,
+    unused: [i32; 2],
+}
+
+const _: () = assert!(size_of::<Status>() == 32);
+
+impl CValue<arguments::Status> for Status {
+    #[inline(always)]
+    fn load(self) -> arguments::Status {
+        let Self { source, tag, error, len, .. } = self;
+        arguments::Status { source, tag, error, len, cancelled: self.cancelled != 0 }
+    }
+
+    #[inline(always)]
+    fn store(status: arguments::Status) -> Self {
+        let arguments::Status { source, tag, error, len, cancelled } = status;
+        Self { source, tag, error, cancelled: cancelled.into(), len, unused: [0; 2] }
+    }
+}
+
+impl CStatus for Status {
+    #[inline(always)]
+    fn is_ignored(pointer: *mut Self) -> bool {
+        pointer.is_null()
+    }
+
+    #[inline(always)]
+    unsafe fn write_except_error(pointer: *mut Self, status: &arguments::Status) {
+        // SAFETY: the caller vouches for the pointer.
+        unsafe {
+            (*pointer).source = status.source;
+            (*pointer).tag = status.tag;
+            (*pointer).cancelled = status.cancelled.into();
+            (*pointer).len = status.len;
+        }
+    }
+}
+
+/// `None` for `MPI_UNWEIGHTED`, and null for `MPI_WEIGHTS_EMPTY`.
+pub fn weights(pointer: *mut i32) -> Option<*mut i32> {
+    match pointer.addr() {
+        10 => None,
+        11 => Some(std::ptr::null_mut()),
+        _ => Some(pointer),
+    }
+}

@@ -1,0 +1,141 @@
+//! Writes an ABI crate's C entry points.
+//!
+//! The text is the same for every ABI. It uses `tutti_capi::arguments` and the including crate's module `c`.
+
+use crate::constants::Constant;
+use crate::kind::Shape;
+use crate::table::{Direction, Form, Function, Length, Needs, Parameter};
+
+pub fn generate(functions: &[&Function], constants: &[Constant]) -> String {
+    let forms = functions.iter().flat_map(|function| function.forms().iter().map(move |&form| (function, form)));
+    forms.map(|(function, form)| EntryPoint { function, form, constants }.text()).collect()
+}
+
+struct EntryPoint<'a> {
+    function: &'a Function,
+    form: Form,
+    constants: &'a [Constant<'a>],
+}
+
+impl EntryPoint<'_> {
+    /// `MPI_x` forwards to `PMPI_x`, because an alias would vanish from a `cdylib`'s exports.
+    fn text(&self) -> String {
+        // A callee may leave variable arguments unread, so they need no declaration.
+        let parameters = || self.function.parameters_of(self.form).filter(|parameter| parameter.kind.name != "varargs");
+        let list = join(parameters().map(|parameter| format!("{}: {}", parameter.name, self.wire_type(parameter))));
+        let names = join(parameters().map(|parameter| parameter.name.clone()));
+        let returns = self.function.returns.map_or("c::ErrorCode", |kind| kind.wire[0]);
+        let signature = format!("{}({list}) -> {returns}", self.function.c_name(self.form));
+        format!(
+            "#[unsafe(no_mangle)]\nunsafe extern \"C-unwind\" fn P{signature} {{\n    unsafe {{ {} }}\n}}\n\
+             #[unsafe(no_mangle)]\nunsafe extern \"C-unwind\" fn {signature} {{\n    unsafe {{ P{}({names}) }}\n}}\n",
+            self.body(),
+            self.function.c_name(self.form),
+        )
+    }
+
+    fn body(&self) -> String {
+        let function = self.function;
+        let process = (function.needs != Needs::Nothing).then(|| "process".to_owned());
+        let arguments = join(process.into_iter().chain(function.handled().map(|parameter| self.argument(parameter))));
+        let call = format!("tutti_capi::{}::{}({arguments})", function.chapter, function.handler_name());
+        if let Some(kind) = function.returns {
+            let call = if kind.neutral.ends_with("Handle") { format!("{call} as {}", kind.neutral) } else { call };
+            return format!("CValue::store({call})");
+        }
+        let (name, subject) = (function.c_name(self.form), self.subject());
+        let entered = match function.needs {
+            Needs::OpenLibrary => format!("enter({name:?}, true, {subject}, |process| {call})"),
+            Needs::Lock => format!("enter({name:?}, false, {subject}, |process| {call})"),
+            Needs::Nothing => format!("without_lock({name:?}, {subject}, || {call})"),
+        };
+        format!("CValue::store({entered})")
+    }
+
+    /// The first communicator, window, file or session that the call is given.
+    fn subject(&self) -> String {
+        let inputs = self.function.parameters.iter().filter(|parameter| parameter.direction != Direction::Out);
+        let mut subjects = inputs.filter_map(|Parameter { name, kind, direction, .. }| {
+            let variant = match kind.name {
+                "comm" => "Subject::Comm",
+                "window" => "Subject::Window",
+                "file" => "Subject::File",
+                "session" => "Subject::Session",
+                _ => return None,
+            };
+            Some(match direction {
+                Direction::In => format!("{variant}({name}.load())"),
+                _ => format!("{name}.as_ref().map_or(Subject::None, |handle| {variant}(handle.load()))"),
+            })
+        });
+        subjects.next().unwrap_or_else(|| "Subject::None".into())
+    }
+
+    fn wire_type(&self, parameter: &Parameter) -> String {
+        let wire = parameter.kind.wire[self.form as usize];
+        let by_value = match parameter.kind.shape {
+            Shape::Buffer | Shape::String | Shape::Callback | Shape::Hidden => true,
+            Shape::Value | Shape::Pointer => parameter.direction == Direction::In && parameter.length == Length::Scalar,
+            Shape::Status | Shape::Weights => false,
+        };
+        if by_value { wire.into() } else { format!("*mut {wire}") }
+    }
+
+    /// The expression that the handler gets. Its temporaries write the outputs when they are dropped.
+    fn argument(&self, parameter: &Parameter) -> String {
+        match (parameter.large_only, self.form) {
+            (true, Form::Plain) => "None".into(),
+            (true, Form::Large) => format!("Some({})", self.conversion(parameter)),
+            (false, _) => self.conversion(parameter),
+        }
+    }
+
+    fn conversion(&self, parameter: &Parameter) -> String {
+        let name = &parameter.name;
+        let named = format!("{name}, {name:?}");
+        let len = parameter.length_name().map_or_else(|| "usize::MAX".into(), |length| self.length(length));
+        match (parameter.kind.shape, parameter.direction, &parameter.length) {
+            (Shape::Buffer, ..) => format!("{name}.load()"),
+            (Shape::Callback, ..) => {
+                let state = self.function.parameter("extra_state").map_or("", |_| ", extra_state");
+                format!("{name}.wrap({name:?}{state})?")
+            }
+            (Shape::String, Direction::Out, _) => format!("OutString::new({named}, {len})"),
+            (Shape::String, ..) => format!("string({named})?"),
+            (Shape::Status, Direction::In, _) => format!("&read({named})?"),
+            (Shape::Status, Direction::Out, Length::Scalar) => format!("OutStatus::new({name})"),
+            (Shape::Status, Direction::Out, _) => format!("OutStatuses::new({name})"),
+            (Shape::Weights, Direction::Out, _) => {
+                format!(
+                    "if let Some({name}) = c::weights({name}) {{ Some(OutArray::new({named}, {len})) }} else {{ None }}"
+                )
+            }
+            (Shape::Weights, ..) => format!("c::weights({name}).map(|{name}| Array::new({named}))"),
+            (_, Direction::In, Length::Scalar) => format!("{name}.load()"),
+            (_, Direction::Ref, Length::Scalar) => format!("read({named})?"),
+            (_, Direction::In | Direction::Ref, Length::Unknown) => format!("Array::new({named})"),
+            (_, Direction::In | Direction::Ref, _) => format!("Array::new({named}).read({len})?.as_slice()"),
+            (_, Direction::Out, Length::Scalar) => format!("OutSlot::new({named})?.get()"),
+            (_, Direction::Out, _) => format!("OutArray::new({named}, {len})"),
+            (_, Direction::InOut, Length::Scalar) => format!("InOutSlot::new({named})?.get()"),
+            (_, Direction::InOut, _) => format!("InOutArray::new({name}).get({name:?}, {len})?"),
+        }
+    }
+
+    fn length(&self, name: &str) -> String {
+        let Some(parameter) = self.function.parameter(name) else {
+            let constant = self.constants.iter().find(|constant| constant.name == name);
+            return constant.unwrap_or_else(|| panic!("the ABI has no constant {name}")).value.into();
+        };
+        let class = match parameter.kind.name {
+            "count" | "length" => "Count",
+            "ndims" => "Dims",
+            _ => "Arg",
+        };
+        format!("array_length({name}.into(), {name:?}, Class::{class})?")
+    }
+}
+
+fn join(items: impl Iterator<Item = String>) -> String {
+    items.collect::<Vec<_>>().join(", ")
+}

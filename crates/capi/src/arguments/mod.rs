@@ -1,0 +1,37 @@
+//! Arguments in forms that no ABI shows through, and what entry points use to make them.
+//!
+//! The constructors are unsafe, and all ask the same: that a pointer which is not null is valid for what the standard
+//! says of that argument. Handlers can then use the values safely.
+
+mod array;
+mod entry;
+mod status;
+mod string;
+mod value;
+
+pub use self::array::{Array, InOutArray, Items, OutArray, array_length};
+pub use self::entry::{abort_on_panic, enter, without_lock};
+pub use self::status::{CStatus, OutStatus, OutStatuses, Status};
+pub use self::string::{Argument, OutString, string};
+pub use self::value::{Address, CValue, InOutSlot, Out, OutSlot, UNDEFINED, read};
+use tutti_mpi::error::{Class, Error};
+use tutti_mpi::handle::DatatypeHandle;
+
+/// A program's reduction. Like every callback it must run without the lock.
+pub struct UserFunction {
+    /// Takes `invec`, `inoutvec`, the count and the datatype.
+    pub call: Box<dyn Fn(*const u8, *mut u8, usize, DatatypeHandle)>,
+    /// The most elements that one call can take.
+    pub max_count: usize,
+}
+
+/// The three callbacks of a generalized request. Each gives an error code.
+pub type QueryCallback = Box<dyn Fn(&mut Status) -> i32>;
+pub type FreeCallback = Box<dyn Fn() -> i32>;
+pub type CancelCallback = Box<dyn Fn(bool) -> i32>;
+
+#[cold]
+#[inline(never)]
+pub fn null_argument(name: &str) -> Error {
+    Error::new(Class::Arg, format!("The argument {name} is a null pointer."))
+}

@@ -1,0 +1,70 @@
+//! C strings. They are bytes, since a program's names need not be UTF-8.
+
+use std::ffi::{CStr, CString, c_char};
+
+use tutti_mpi::error::Result;
+
+use super::{CValue, null_argument};
+
+/// # Safety
+/// See the [module](super).
+pub unsafe fn string<'a>(pointer: *const c_char, name: &str) -> Result<&'a CStr> {
+    if pointer.is_null() {
+        return Err(null_argument(name));
+    }
+    // SAFETY: the caller vouches for the pointer.
+    Ok(unsafe { CStr::from_ptr(pointer) })
+}
+
+/// One element of an `argv`. Only C can make one.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Argument(*const c_char);
+
+impl CValue<Option<CString>> for Argument {
+    fn load(self) -> Option<CString> {
+        // SAFETY: an element of `argv` is null or a string.
+        (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_owned())
+    }
+
+    fn store(_: Option<CString>) -> Self {
+        unreachable!("no MPI function returns a list of arguments")
+    }
+}
+
+/// A program's buffer for a string.
+pub struct OutString {
+    pointer: *mut u8,
+    name: &'static str,
+    capacity: usize,
+}
+
+impl OutString {
+    /// # Safety
+    /// See the [module](super).
+    pub unsafe fn new(pointer: *mut c_char, name: &'static str, capacity: usize) -> Self {
+        Self { pointer: pointer.cast(), name, capacity }
+    }
+
+    /// For calls in which another argument gives the buffer's size, counting the terminator.
+    #[must_use]
+    pub fn with_capacity(self, capacity: usize) -> Self {
+        Self { capacity, ..self }
+    }
+
+    /// Writes as much as fits and a terminator, or nothing if the capacity is zero. Gives the length written.
+    pub fn write(self, text: impl AsRef<[u8]>) -> Result<i32> {
+        let Some(room) = self.capacity.checked_sub(1) else { return Ok(0) };
+        if self.pointer.is_null() {
+            return Err(null_argument(self.name));
+        }
+        let text = text.as_ref();
+        let len = text.len().min(room).min(i32::MAX as usize);
+        // SAFETY: the caller of `new` vouched for `capacity` bytes.
+        unsafe {
+            self.pointer.copy_from_nonoverlapping(text.as_ptr(), len);
+            self.pointer.add(len).write(0);
+        }
+        Ok(len as i32)
+    }
+}

@@ -1,0 +1,1 @@
+//! Keyvals and attributes.

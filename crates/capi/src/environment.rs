@@ -1,0 +1,1 @@
+//! Versions, clocks, memory and other inquiries.

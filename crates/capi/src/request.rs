@@ -1,0 +1,1 @@
+//! Completing, starting and cancelling requests.
