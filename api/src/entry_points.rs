@@ -65,7 +65,7 @@ impl EntryPoint<'_> {
             };
             Some(match direction {
                 Direction::In => format!("{variant}({name}.load())"),
-                _ => format!("{name}.as_ref().map_or(Subject::None, |handle| {variant}(handle.load()))"),
+                _ => format!("{name}.as_ref().map_or(Subject::None, |handle| {variant}((*handle).load()))"),
             })
         });
         subjects.next().unwrap_or_else(|| "Subject::None".into())
@@ -101,7 +101,7 @@ impl EntryPoint<'_> {
                 format!("{name}.wrap({name:?}{state})?")
             }
             (Shape::String, Direction::Out, _) => format!("OutString::new({named}, {len})"),
-            (Shape::String, ..) => format!("string({named})?"),
+            (Shape::String, ..) => format!("read_string({named})?"),
             (Shape::Status, Direction::In, _) => format!("&read({named})?"),
             (Shape::Status, Direction::Out, Length::Scalar) => format!("OutStatus::new({name})"),
             (Shape::Status, Direction::Out, _) => format!("OutStatuses::new({name})"),

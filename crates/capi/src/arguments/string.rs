@@ -8,7 +8,7 @@ use super::{CValue, null_argument};
 
 /// # Safety
 /// See the [module](super).
-pub unsafe fn string<'a>(pointer: *const c_char, name: &str) -> Result<&'a CStr> {
+pub unsafe fn read_string<'a>(pointer: *const c_char, name: &str) -> Result<&'a CStr> {
     if pointer.is_null() {
         return Err(null_argument(name));
     }
