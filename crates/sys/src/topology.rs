@@ -29,6 +29,13 @@ impl Topology {
         Self::at("/sys/devices/system", allowed_cpus())
     }
 
+    /// Every CPU that is online, or the allowed ones where sysfs does not say.
+    pub fn machine() -> Self {
+        let allowed = Self::allowed();
+        let online = read(&allowed.system, "cpu/online").and_then(|list| parse_cpu_list(&list));
+        Self { cpus: online.unwrap_or(allowed.cpus), system: allowed.system }
+    }
+
     /// `cpus`, in ascending order, as described by a folder laid out like `/sys/devices/system`.
     pub fn at(system: impl Into<PathBuf>, cpus: Vec<u32>) -> Self {
         Self { system: system.into(), cpus }

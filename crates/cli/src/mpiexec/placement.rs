@@ -100,3 +100,55 @@ fn share(home: &Cpus, cores: &[&Cpus], position: usize, sharers: usize) -> Cpus 
         home.clone()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use tutti_params::kind::Kind;
+    use tutti_sys::topology::format_cpu_list;
+
+    use super::*;
+
+    /// Places ranks on two packages of four cores. The cores alternate between the packages, and CPUs n and n + 8
+    /// share one.
+    fn placed(ranks: usize, bind_to: &str, map_by: &str) -> String {
+        let system = tempfile::tempdir().unwrap();
+        for cpu in 0..16 {
+            let folder = system.path().join(format!("cpu/cpu{cpu}/topology"));
+            let package: Cpus = (cpu % 2..16).step_by(2).collect();
+            fs::create_dir_all(&folder).unwrap();
+            fs::write(folder.join("thread_siblings_list"), format!("{},{}\n", cpu % 8, cpu % 8 + 8)).unwrap();
+            fs::write(folder.join("core_siblings_list"), format_cpu_list(&package)).unwrap();
+        }
+        let wishes = Wishes { bind_to: BindTo::parse(bind_to), map_by: MapBy::parse(map_by), cores_per_rank: None };
+        match place(&Topology::at(system.path(), (0..16).collect()), ranks, wishes) {
+            Ok(Some(all)) => all.iter().map(|cpus| format_cpu_list(cpus)).collect::<Vec<_>>().join(" "),
+            Ok(None) => "unbound".into(),
+            Err(fault) => fault.message,
+        }
+    }
+
+    #[test]
+    fn by_default_ranks_share_out_the_cores() {
+        assert_eq!(placed(1, "", ""), "unbound");
+        assert_eq!(placed(2, "", ""), "0,2,4,6,8,10,12,14 1,3,5,7,9,11,13,15");
+        assert_eq!(placed(8, "", ""), "0,8 2,10 4,12 6,14 1,9 3,11 5,13 7,15");
+        assert_eq!(placed(16, "", ""), "0 8 2 10 4 12 6 14 1 9 3 11 5 13 7 15");
+        assert_eq!(placed(17, "", ""), "unbound");
+    }
+
+    #[test]
+    fn wishes_are_followed() {
+        assert_eq!(placed(2, "none", "socket"), "unbound");
+        assert_eq!(placed(3, "core", ""), "0,8 2,10 4,12");
+        assert_eq!(placed(3, "core", "socket"), "0,8 1,9 2,10");
+        assert_eq!(placed(3, "hwthread", "core"), "0 2 4");
+        assert_eq!(placed(4, "core", "ppr:2:package"), "0,8 2,10 1,9 3,11");
+        assert_eq!(placed(2, "", "slot:PE=2"), "0,2,8,10 4,6,12,14");
+        assert_eq!(placed(2, "core:2", "socket"), "0,2,8,10 1,3,9,11");
+        assert_eq!(placed(2, "socket", "core"), "0,2,4,6,8,10,12,14 0,2,4,6,8,10,12,14");
+        assert!(placed(9, "core", "").ends_with("7,15 0,8"));
+        assert!(placed(2, "", "socket:PE=5").starts_with("cannot bind a rank to 5 "));
+    }
+}

@@ -256,3 +256,25 @@ fn report_bindings(name: &str, size: u32, bindings: Option<&[Cpus]>, topology: &
         say(name, &format!("rank {rank} {place}"));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tutti_params::placement::{BindTo, Level};
+
+    use super::*;
+
+    #[test]
+    fn only_one_job_at_a_time_binds_unasked() {
+        // CPUs that no real job, and no other run of this test, has.
+        let first = 10_000 + process::id() as u32;
+        let topology = Topology::at("", vec![first, first + 1]);
+        let binds = |size, wishes| bind(&topology, size, 2, wishes).unwrap().0.is_some();
+        let earlier = bind(&topology, 2, 2, Wishes::default()).unwrap();
+        assert!(earlier.0.is_some());
+        assert!(!binds(2, Wishes::default()));
+        assert!(binds(2, Wishes { bind_to: Some(BindTo::Parts(Level::Core, 1)), ..Wishes::default() }));
+        drop(earlier);
+        assert!(binds(2, Wishes::default()));
+        assert!(!binds(3, Wishes::default()));
+    }
+}

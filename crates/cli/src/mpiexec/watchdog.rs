@@ -32,6 +32,8 @@ pub fn guard(name: &str, supervise: impl FnOnce(Connection, Signals) -> Result<u
     let signals = Signals::catch(&wanted.chain(OTHER_SIGNALS).collect::<Vec<_>>()).map_err(cannot_start)?;
     let (link, far_end) = Connection::pair().map_err(cannot_start)?;
     process::adopt_orphans().map_err(cannot_start)?;
+    // A shell that runs us by `exec` leaves us its children.
+    let bystanders = if matches!(process::reap(), Reaped::NoChildren) { Vec::new() } else { process::descendants() };
     #[allow(unsafe_code)]
     // SAFETY: no thread has been started yet.
     let Some(supervisor) = (unsafe { process::fork() }).map_err(cannot_start)? else {
@@ -39,6 +41,12 @@ pub fn guard(name: &str, supervise: impl FnOnce(Connection, Signals) -> Result<u
         // `killall -9 mpiexec` must leave one of us.
         process::set_name(c"tutti-job");
         process::adopt_orphans().map_err(cannot_start)?;
+        // Dying by a signal is what makes the watchdog clean up.
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            report(panic);
+            std::process::abort();
+        }));
         return supervise(far_end, signals);
     };
     drop(far_end);
@@ -46,15 +54,10 @@ pub fn guard(name: &str, supervise: impl FnOnce(Connection, Signals) -> Result<u
     let status = wait_for(supervisor, &link, &signals, &poller);
     if let Some(signal) = status.signal() {
         say(name, &format!("the job's supervisor was killed by {}; ending the ranks", process::signal_name(signal)));
-    }
-    if status.signal().is_some() || status.code() == Some(PANIC_STATUS) {
-        end_orphans(&signals, &poller);
+        end_orphans(&bystanders, &signals, &poller);
     }
     Ok(status_byte(status))
 }
-
-/// What Rust exits with after a panic.
-const PANIC_STATUS: i32 = 101;
 
 /// A status as a shell reports it.
 pub fn status_byte(status: ExitStatus) -> u8 {
@@ -81,17 +84,18 @@ fn wait_for(supervisor: Pid, link: &Connection, signals: &Signals, poller: &Poll
     }
 }
 
-fn end_orphans(signals: &Signals, poller: &Poller) {
+fn end_orphans(bystanders: &[Pid], signals: &Signals, poller: &Poller) {
     let kill_at = Instant::now() + ORPHAN_GRACE;
     while Instant::now() < kill_at + KILL_PATIENCE {
         while signals.take().is_some() {}
-        match process::reap() {
-            Reaped::NoChildren => return,
-            Reaped::Child(..) => continue,
-            Reaped::AllRunning if Instant::now() < kill_at => {}
-            Reaped::AllRunning => {
-                process::descendants().into_iter().for_each(|pid| _ = process::send_signal(pid, SIGKILL))
-            }
+        while let Reaped::Child(..) = process::reap() {}
+        let mut orphans = process::descendants();
+        orphans.retain(|pid| !bystanders.contains(pid));
+        if orphans.is_empty() {
+            return;
+        }
+        if kill_at <= Instant::now() {
+            orphans.into_iter().for_each(|pid| _ = process::send_signal(pid, SIGKILL));
         }
         poller.wait(Some(Instant::now() + KILL_INTERVAL)).for_each(drop);
     }

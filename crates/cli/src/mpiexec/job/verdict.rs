@@ -63,6 +63,7 @@ impl Verdict {
             Self::TimedOut { seconds, running } => {
                 format!("timeout: the job was ended after {seconds} s, with ranks {running} still running")
             }
+            Self::Interrupted { signal: libc::SIGKILL } => "killed the ranks that outlived their mpiexec".into(),
             Self::Interrupted { signal } => format!("killed the ranks that still ran after {}", signal_name(*signal)),
             Self::Fault(fault) => fault.message.clone(),
         }

@@ -146,3 +146,71 @@ impl Merger {
         self.held_bytes -= len;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PATIENCE: Duration = Duration::from_secs(5);
+
+    struct Bench {
+        merger: Merger,
+        now: Instant,
+    }
+
+    impl Bench {
+        fn new(prefixes: &[&str]) -> Self {
+            let mut merger = Merger::new(PATIENCE);
+            prefixes.iter().for_each(|&prefix| _ = merger.add_stream(prefix.into()));
+            Self { merger, now: Instant::now() }
+        }
+
+        fn write(&mut self, stream: usize, text: &str) -> String {
+            self.merger.push(stream, text.as_bytes(), self.now);
+            self.wait(Duration::ZERO)
+        }
+
+        fn wait(&mut self, time: Duration) -> String {
+            self.now += time;
+            self.merger.advance(self.now);
+            String::from_utf8(std::mem::take(&mut self.merger.ready)).unwrap()
+        }
+    }
+
+    #[test]
+    fn pieces_of_lines_are_joined_under_one_prefix() {
+        let mut bench = Bench::new(&["a:", "b:"]);
+        assert_eq!(bench.write(0, "one\ntw"), "a:one\n");
+        assert_eq!(bench.write(1, "x\n\n"), "b:x\nb:\n");
+        assert_eq!(bench.write(0, "o\n"), "a:two\n");
+        assert_eq!(bench.merger.advance(bench.now), None);
+    }
+
+    #[test]
+    fn a_prompt_shows_and_other_lines_wait_for_its_end() {
+        let mut bench = Bench::new(&["a:", "b:"]);
+        assert_eq!(bench.write(0, "name? "), "");
+        assert_eq!(bench.wait(HESITATION), "a:name? ");
+        assert_eq!(bench.merger.advance(bench.now), None);
+        assert_eq!(bench.write(1, "other\n"), "");
+        assert_eq!(bench.write(0, "ok\n"), "ok\nb:other\n");
+    }
+
+    #[test]
+    fn a_line_that_never_ends_is_broken_with_a_newline() {
+        let mut bench = Bench::new(&["a:", "b:"]);
+        bench.write(0, "...");
+        bench.wait(HESITATION);
+        bench.write(1, "other\n");
+        assert_eq!(bench.wait(PATIENCE), "\nb:other\n");
+        assert_eq!(bench.write(0, "done\n"), "a:done\n");
+    }
+
+    #[test]
+    fn last_lines_without_a_newline_stay_apart() {
+        let mut bench = Bench::new(&["", ""]);
+        assert_eq!(bench.write(0, "end") + &bench.write(1, "end"), "");
+        (0..2).for_each(|stream| bench.merger.close(stream, bench.now));
+        assert_eq!(bench.wait(Duration::ZERO), "end\nend");
+    }
+}

@@ -19,6 +19,10 @@ use merger::Merger;
 const PATIENCE: Duration = Duration::from_secs(5);
 const PATIENCE_AT_TERMINAL: Duration = Duration::from_millis(300);
 
+/// A pipe can be enlarged to 1 MiB.
+const READS_TO_EMPTY_A_PIPE: usize = 16;
+const READ_BYTES: usize = 64 << 10;
+
 const FINISH: u64 = u64::MAX;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -119,7 +123,7 @@ impl Worker {
             sinks,
             inlets: Vec::new(),
             own_stream,
-            buffer: vec![0; 64 << 10],
+            buffer: vec![0; READ_BYTES],
             blocked: Duration::ZERO,
             troubles,
         })
@@ -147,7 +151,7 @@ impl Worker {
         }
         // A process outside the job may hold a pipe open, so take what is there instead of waiting for the end.
         for index in 0..self.inlets.len() {
-            while self.read(index) {}
+            (0..READS_TO_EMPTY_A_PIPE).all(|_| self.read(index));
             self.close(index);
         }
         self.write();
