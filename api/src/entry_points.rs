@@ -37,7 +37,9 @@ impl EntryPoint<'_> {
     fn body(&self) -> String {
         let function = self.function;
         let process = (function.needs != Needs::Nothing).then(|| "process".to_owned());
-        let arguments = join(process.into_iter().chain(function.handled().map(|parameter| self.argument(parameter))));
+        let large = function.sized.then(|| (self.form == Form::Large).to_string());
+        let arguments =
+            join(process.into_iter().chain(large).chain(function.handled().map(|parameter| self.argument(parameter))));
         let call = format!("tutti_capi::{}::{}({arguments})", function.chapter, function.handler_name());
         if let Some(kind) = function.returns {
             let call = if kind.neutral.ends_with("Handle") { format!("{call} as {}", kind.neutral) } else { call };

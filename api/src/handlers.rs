@@ -42,7 +42,8 @@ pub fn signature(function: &Function) -> String {
         let optional = parameter.large_only || parameter.kind.shape == Shape::Weights;
         format!("{}: {}", parameter.name, if optional { format!("Option<{neutral}>") } else { neutral })
     });
-    let list = process.into_iter().chain(parameters).collect::<Vec<_>>().join(", ");
+    let large = function.sized.then(|| "large: bool".to_owned());
+    let list = process.into_iter().chain(large).chain(parameters).collect::<Vec<_>>().join(", ");
     let returns = function.returns.map_or("Result<()>", |kind| kind.neutral);
     format!("pub fn {}({list}) -> {returns}", function.handler_name())
 }

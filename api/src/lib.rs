@@ -11,6 +11,7 @@
 //! passes by address. An array has brackets, which hold the parameter or constant that gives its length, if one does.
 //! A function has a `_c` form when one of its kinds is wider there; a `large_only` parameter exists only in that form.
 //! A function needs MPI to be open, unless it is marked `anytime`, or `unlocked`, which also does not take the lock.
+//! The handler of a function marked `sized` takes `large: bool`, which says whether the `_c` form was called.
 #![forbid(unsafe_code)]
 
 pub mod constants;

@@ -21,6 +21,8 @@ pub struct Function {
     /// What it returns, if not an error code.
     pub returns: Option<&'static Kind>,
     pub needs: Needs,
+    /// Whether the handler is told which form was called.
+    pub sized: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,11 +114,13 @@ impl Function {
         let (name, rest) = entry.split_once('(').ok_or("no `(`")?;
         let (list, marks) = rest.split_once(')').ok_or("no `)`")?;
         let parameters = list.split_terminator(',').map(Parameter::parse).collect::<Result<_, _>>()?;
-        let mut function = Self { chapter, name: name.into(), parameters, returns: None, needs: Needs::OpenLibrary };
+        let mut function =
+            Self { chapter, name: name.into(), parameters, returns: None, needs: Needs::OpenLibrary, sized: false };
         let mut marks = marks.split_whitespace();
         while let Some(mark) = marks.next() {
             match mark {
                 "->" => function.returns = Some(kind(marks.next().unwrap_or_default())?),
+                "sized" => function.sized = true,
                 "anytime" => function.needs = Needs::Lock,
                 "unlocked" => function.needs = Needs::Nothing,
                 _ => return Err(format!("unknown mark `{mark}`")),
