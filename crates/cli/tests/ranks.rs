@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use libtest_mimic::{Arguments, Trial};
 use tutti_boot::Launcher;
+use tutti_sys::process::{self, Reaped};
 
 /// Names, scripts, and what they print.
 const CASES: &[(&str, &str, &str)] = &[
@@ -34,6 +35,12 @@ const CASES: &[(&str, &str, &str)] = &[
         "mpiexec -n 1 rank await-end : rank enter; echo $?; mpiexec -n 1 sh -c 'rank enter; sleep 300'; echo $?",
         "mpiexec: rank 1 (pid N) exited with status 0 without calling MPI_Finalize\n1\n\
          mpiexec: rank 0 (pid N) ended without calling MPI_Finalize\n1",
+    ),
+    ("a_forked_child_cannot_end_the_job", "mpiexec -n 2 rank enter fork leave; echo $?", "0"),
+    (
+        "what_c_printed_survives_a_crash",
+        "mpiexec -n 1 rank puts crash",
+        "from C\nmpiexec: rank 0 (pid N) was killed by SIGKILL",
     ),
     ("ranks_see_that_one_never_joined", "mpiexec -n 1 rank await-end : true", "rank 1 has ended"),
     (
@@ -78,6 +85,14 @@ fn take(step: &str, launcher: &Launcher) {
         ("enter", _) => launcher.set_in_mpi(true),
         ("leave", _) => launcher.set_in_mpi(false),
         ("nested", _) => assert!(Command::new("rank").args(["enter", "show"]).status().unwrap().success()),
+        // SAFETY: the string is valid.
+        ("puts", _) => assert!(unsafe { libc::puts(c"from C".as_ptr()) } >= 0),
+        ("crash", _) => assert!(process::send_signal(process::id(), libc::SIGKILL)),
+        // SAFETY: a rank has one thread.
+        ("fork", _) => match unsafe { process::fork() }.unwrap() {
+            Some(_) => wait_until(|| matches!(process::reap(), Reaped::NoChildren)),
+            None => launcher.abort(5),
+        },
         ("abort", code) => launcher.abort(code.parse().unwrap()),
         ("exit", code) => std::process::exit(code.parse().unwrap()),
         ("await-end", _) => announce("rank 1 has ended", || launcher.ended_count() == 1 && launcher.has_ended(1)),
@@ -87,8 +102,12 @@ fn take(step: &str, launcher: &Launcher) {
 }
 
 fn announce(event: &str, has_happened: impl Fn() -> bool) {
+    wait_until(has_happened);
+    println!("{event}");
+}
+
+fn wait_until(has_happened: impl Fn() -> bool) {
     while !has_happened() {
         std::thread::sleep(Duration::from_millis(5));
     }
-    println!("{event}");
 }
