@@ -1,0 +1,30 @@
+//! End-to-end tests: real programs and build systems on an installed Tutti.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `TUTTITEST_PREFIX` | The install to test. Without it, a development build is installed first |
+//! | `TUTTITEST_NO_SKIPS`, or `CI=true` | A test that lacks an optional package fails |
+//! | `TUTTITEST_MPI_ABI_H` | MPICH's `mpi_abi.h`, to compare our header with |
+
+mod bad_arguments;
+mod builds;
+mod case;
+mod interface;
+mod job;
+mod needs;
+mod paths;
+
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Failed};
+
+type Result<T = ()> = std::result::Result<T, Failed>;
+
+fn main() -> ExitCode {
+    let trials = [case::trials(), interface::trials(), bad_arguments::trials(), builds::trials()];
+    libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
+}
+
+fn ensure(holds: bool, otherwise: impl std::fmt::Display) -> Result {
+    if holds { Ok(()) } else { Err(otherwise.into()) }
+}

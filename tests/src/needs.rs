@@ -1,0 +1,65 @@
+//! Optional packages. A test that lacks one is skipped by name, with what to install.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use libtest_mimic::{Completion, Trial};
+use tempfile::TempDir;
+
+use crate::{Result, ensure};
+
+#[derive(Clone)]
+pub enum Need {
+    /// A command, and the Debian package that has it.
+    Program {
+        name: String,
+        package: String,
+    },
+    PythonModule(&'static str),
+    ReferenceHeader,
+}
+
+impl Need {
+    /// Reads `COMMAND`, or `COMMAND:PACKAGE` where the names differ.
+    pub fn program(text: &str) -> Self {
+        let (name, package) = text.split_once(':').unwrap_or((text, text));
+        Self::Program { name: name.into(), package: package.into() }
+    }
+
+    /// What to do about it, if it is not met.
+    fn remedy(&self) -> Option<String> {
+        match self {
+            Self::Program { name, package } => {
+                let is_found =
+                    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(name).is_file());
+                (!is_found).then(|| format!("apt install {package}"))
+            }
+            Self::PythonModule(name) => {
+                let import = Command::new("python3").args(["-c", &format!("import {name}")]).output();
+                (!import.is_ok_and(|import| import.status.success())).then(|| format!("pip install {name}"))
+            }
+            Self::ReferenceHeader => (!reference_header().is_file())
+                .then(|| "install conda-forge's mpich and set TUTTITEST_MPI_ABI_H to its include/mpi_abi.h".into()),
+        }
+    }
+}
+
+pub fn reference_header() -> PathBuf {
+    let cached = || env::home_dir().unwrap_or_default().join(".cache/tutti-peers/mpich/include/mpi_abi.h");
+    env::var_os("TUTTITEST_MPI_ABI_H").map_or_else(cached, PathBuf::from)
+}
+
+/// A test that gets an empty folder of its own.
+pub fn trial(name: impl Into<String>, needs: Vec<Need>, test: impl FnOnce(&Path) -> Result + Send + 'static) -> Trial {
+    Trial::ignorable_test(name, move || {
+        let remedies: Vec<_> = needs.iter().filter_map(Need::remedy).collect();
+        if remedies.is_empty() {
+            return test(TempDir::new()?.path()).map(|()| Completion::Completed);
+        }
+        let reason = format!("to run it: {}", remedies.join("; "));
+        let may_skip = env::var_os("TUTTITEST_NO_SKIPS").is_none() && !env::var("CI").is_ok_and(|ci| ci == "true");
+        ensure(may_skip, format!("skipping is not allowed; {reason}"))?;
+        Ok(Completion::ignored_with(reason))
+    })
+}
