@@ -11,7 +11,7 @@
 
 static int rank, size;
 
-static inline _Noreturn void fail(int line, const char *what) {
+__attribute__((noreturn)) static inline void fail(int line, const char *what) {
     dprintf(1, "FAIL rank %d line %d: %s\n", rank, line, what);
     _exit(99);
 }
