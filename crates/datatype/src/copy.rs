@@ -1,6 +1,5 @@
 //! The loops that move bytes between a layout and packed memory.
 
-use std::mem::MaybeUninit;
 use std::ptr::copy_nonoverlapping;
 
 use crate::layout::Layout;
@@ -76,8 +75,10 @@ impl<const PACK: bool> Visitor for Copier<PACK> {
         // SAFETY: the caller vouches for both sides.
         unsafe {
             match block {
-                4 if PACK => gather::<u32, 8>(first, stride, packed, count),
-                8 if PACK => gather::<f64, 8>(first, stride, packed, count),
+                #[cfg(target_arch = "x86_64")]
+                4 if PACK => gather::<4>(first, stride, packed, count),
+                #[cfg(target_arch = "x86_64")]
+                8 if PACK => gather::<8>(first, stride, packed, count),
                 _ => copy_strided(from, to, block, count),
             }
         }
@@ -143,22 +144,30 @@ unsafe fn copy_strided(from: (*mut u8, isize), to: (*mut u8, isize), block: usiz
     }
 }
 
-/// Packs single words `N` at a time. Wide stores matter when the destination's cache lines belong to another core.
+/// Packs words of 4 or 8 bytes with 16-byte stores, which the compiler does not form by itself. When the destination's
+/// cache lines belong to another core, fewer stores in flight mean more lines on their way.
+#[cfg(target_arch = "x86_64")]
 #[inline(never)]
-unsafe fn gather<T: Copy, const N: usize>(mut from: *mut u8, stride: isize, to: *mut u8, count: usize) {
-    let groups = to.cast::<[MaybeUninit<T>; N]>();
-    // SAFETY: the caller vouches for `count` words on both sides.
+unsafe fn gather<const WORD: usize>(mut from: *mut u8, stride: isize, mut to: *mut u8, count: usize) {
+    use std::arch::x86_64::{
+        _mm_loadl_epi64, _mm_loadu_si32, _mm_storeu_si128, _mm_unpacklo_epi32, _mm_unpacklo_epi64,
+    };
+
+    let per_line = 64 / WORD;
+    // SAFETY: the caller vouches for `count` words on both sides, and every x86-64 has SSE2.
     unsafe {
-        for group in 0..count / N {
-            let word = |index| step(from, index, stride).cast::<MaybeUninit<T>>().read_unaligned();
-            groups.add(group).write_unaligned(std::array::from_fn(word));
-            from = step(from, N, stride);
+        for _ in 0..count / per_line {
+            let word = |index| step(from, index, stride);
+            let eight_bytes = |index| match WORD {
+                8 => _mm_loadl_epi64(word(index).cast()),
+                _ => _mm_unpacklo_epi32(_mm_loadu_si32(word(2 * index)), _mm_loadu_si32(word(2 * index + 1))),
+            };
+            for quarter in 0..4 {
+                let sixteen_bytes = _mm_unpacklo_epi64(eight_bytes(2 * quarter), eight_bytes(2 * quarter + 1));
+                _mm_storeu_si128(to.add(16 * quarter).cast(), sixteen_bytes);
+            }
+            (from, to) = (word(per_line), to.add(64));
         }
-        copy_strided(
-            (from, stride),
-            (groups.add(count / N).cast(), size_of::<T>() as isize),
-            size_of::<T>(),
-            count % N,
-        );
+        copy_strided((from, stride), (to, WORD as isize), WORD, count % per_line);
     }
 }

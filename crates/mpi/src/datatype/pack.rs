@@ -24,53 +24,57 @@ impl Representation {
 }
 
 /// A program's buffer of packed data, and its position in it.
-#[derive(Clone, Copy, Debug)]
-pub struct Packed {
-    pub address: *mut u8,
-    pub size: i64,
-    pub position: i64,
-    pub representation: Representation,
+#[derive(Debug)]
+pub struct Packed<'a> {
+    address: *mut u8,
+    size: i64,
+    position: &'a mut i64,
+    representation: Representation,
 }
 
-impl Packed {
-    /// Appends `count` elements from `address`, and returns the new position.
+impl<'a> Packed<'a> {
+    pub fn new(address: *mut u8, size: i64, position: &'a mut i64, representation: Representation) -> Self {
+        Packed { address, size, position, representation }
+    }
+
+    /// Appends `count` elements from `address`.
     ///
     /// # Safety
     /// The elements must be readable, and the packed buffer writable for its size.
-    pub unsafe fn pack(self, address: *const u8, count: i64, datatype: &Type) -> Result<i64> {
+    pub unsafe fn pack(mut self, address: *const u8, count: i64, datatype: &Type) -> Result<()> {
         // SAFETY: the caller vouches for both sides, and `reserve` keeps within the packed one.
         unsafe {
             let buffer = datatype.buffer(address.cast_mut(), count)?;
-            let (to, end) = self.reserve(["outbuf", "outsize"], count, datatype)?;
+            let to = self.reserve(["outbuf", "outsize"], count, datatype)?;
             match self.representation {
                 Representation::Native => buffer.pack(0, to, buffer.len()),
                 Representation::External32 => datatype.map.pack_external(address, count as usize, to),
             }
-            Ok(end)
         }
+        Ok(())
     }
 
-    /// Takes the next `count` elements to `address`, and returns the new position.
+    /// Takes the next `count` elements to `address`.
     ///
     /// # Safety
     /// The elements must be writable, and the packed buffer readable for its size.
-    pub unsafe fn unpack(self, address: *mut u8, count: i64, datatype: &Type) -> Result<i64> {
+    pub unsafe fn unpack(mut self, address: *mut u8, count: i64, datatype: &Type) -> Result<()> {
         // SAFETY: the caller vouches for both sides, and `reserve` keeps within the packed one.
         unsafe {
             let buffer = datatype.buffer(address, count)?;
-            let (from, end) = self.reserve(["inbuf", "insize"], count, datatype)?;
+            let from = self.reserve(["inbuf", "insize"], count, datatype)?;
             match self.representation {
                 Representation::Native => buffer.unpack(0, from, buffer.len()),
                 Representation::External32 => datatype.map.unpack_external(address, count as usize, from),
             }
-            Ok(end)
         }
+        Ok(())
     }
 
-    /// Where the next `count` packed elements are, and the position after them.
-    fn reserve(self, [buffer_name, size_name]: [&str; 2], count: i64, datatype: &Type) -> Result<(*mut u8, i64)> {
+    /// Moves the position past the next `count` packed elements, and returns their address.
+    fn reserve(&mut self, [buffer_name, size_name]: [&str; 2], count: i64, datatype: &Type) -> Result<*mut u8> {
         let size = non_negative(Class::Count, size_name, self.size)?;
-        let position = non_negative(Class::Arg, "position", self.position)?;
+        let position = non_negative(Class::Arg, "position", *self.position)?;
         let len = datatype.packed_size(count, self.representation)?;
         if len > 0 && self.address.is_null() {
             return Err(Error::new(Class::Buffer, format!("{buffer_name} is null.")));
@@ -81,7 +85,8 @@ impl Packed {
                 format!("{size_name} is {size} and position is {position}, but {count} x {what} take {len} bytes.");
             return Err(Error::new(Class::Truncate, cause));
         }
-        Ok((self.address.wrapping_add(position), (position + len) as i64))
+        *self.position += len as i64;
+        Ok(self.address.wrapping_add(position))
     }
 }
 
