@@ -1,1 +1,0 @@
-//! Datatypes and packing.
