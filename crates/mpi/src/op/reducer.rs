@@ -90,6 +90,7 @@ impl Reducer {
 
 impl UserReducer {
     /// The user's function overwrites its right operand, so that operand is first put where the result belongs.
+    /// Operands are never swapped: a commutative function may still break ties by side, and all ranks must agree.
     #[inline(never)]
     unsafe fn combine(&self, left: *const u8, right: *const u8, out: *mut u8, count: usize) {
         // SAFETY: every pointer passed holds `count` elements: the caller's, or the temporary ones below.
@@ -105,8 +106,6 @@ impl UserReducer {
         } else if left != out {
             copy(right, out);
             self.call(left, out, count);
-        } else if self.op.commutative {
-            self.call(right, out, count);
         } else {
             let (low, len) = self.datatype.map.span(count).expect("the operands exist, so their span is addressable");
             // The function may read and write whole C structs, whose padding lies outside the true bounds.
