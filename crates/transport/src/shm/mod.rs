@@ -1,0 +1,219 @@
+//! Packets through shared memory.
+//!
+//! Every rank has one queue that anybody may write to. A sender that keeps it busy claims one of the receiver's few
+//! dedicated queues, which need no atomic read-modify-write, and says so in its last packet on the shared one.
+
+mod doorbell;
+mod queue;
+mod segment;
+
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{compiler_fence, fence};
+
+use tutti_sys::membarrier;
+
+pub use self::doorbell::Nap;
+use self::queue::{Consumer, Producer};
+use self::segment::{Desk, Segment};
+use crate::{Header, Packet};
+
+/// `words[0]` is the number of the queue on which the sender continues.
+const MOVING: u8 = 255;
+
+const PACKETS_BEFORE_MOVING: u32 = 16;
+
+/// One rank's end of the transport.
+pub struct Shm {
+    rank: u32,
+    outlets: Vec<Outlet>,
+    /// The shared queue, then the dedicated ones in use.
+    inlets: Vec<Consumer>,
+    segment: Segment,
+}
+
+struct Outlet {
+    producer: Producer,
+    desk: *const Desk,
+    tenancy: Tenancy,
+    /// Which inlet this peer has moved to, or 0.
+    inlet: u32,
+}
+
+#[derive(Clone, Copy)]
+enum Tenancy {
+    Counting { packets: u32 },
+    Claimed { queue: u32 },
+    Settled,
+}
+
+impl Outlet {
+    #[inline(always)]
+    fn desk(&self) -> &Desk {
+        // SAFETY: the desk is in a segment that the `Shm` keeps mapped for as long as its outlets.
+        unsafe { &*self.desk }
+    }
+}
+
+impl Shm {
+    /// Joins the job's segment, once per rank. `sleeps_often` says that sleeping, not sending, must be cheap.
+    pub fn attach(fd: BorrowedFd<'_>, rank: u32, ranks: u32, sleeps_often: bool) -> io::Result<Self> {
+        let segment = Segment::map(fd, ranks)?;
+        if segment.desk(rank).pid.compare_exchange(0, std::process::id(), SeqCst, SeqCst).is_err() {
+            let cause = format!("another process has already been rank {rank} of this job");
+            return Err(io::Error::new(io::ErrorKind::AlreadyExists, cause));
+        }
+        if sleeps_often || !membarrier::accept_process_fences() {
+            segment.common().wakers_fence.store(true, SeqCst);
+        }
+        let outlet = |peer| Outlet {
+            // SAFETY: `self` keeps the segment mapped.
+            producer: unsafe { Producer::new(segment.queue(peer, 0), false) },
+            desk: segment.desk(peer),
+            tenancy: Tenancy::Counting { packets: 0 },
+            inlet: 0,
+        };
+        let outlets = (0..ranks).map(outlet).collect();
+        // SAFETY: `self` keeps the segment mapped, and setting the pid above made this the rank's only process.
+        let inlets = vec![unsafe { Consumer::new(segment.queue(rank, 0)) }];
+        Ok(Self { rank, outlets, inlets, segment })
+    }
+
+    /// Sends a packet whose `len` bytes of payload `fill` writes. Returns false if the peer's queue is full.
+    #[inline(always)]
+    pub fn try_send(&mut self, to: u32, header: Header, len: usize, fill: impl FnOnce(*mut u8)) -> bool {
+        if !self.outlets[to as usize].producer.is_alone() {
+            self.consider_moving(to);
+        }
+        let outlet = &mut self.outlets[to as usize];
+        if !outlet.producer.push(self.rank.into(), header, len, fill) {
+            return false;
+        }
+        waker_fence(&self.segment);
+        outlet.desk().doorbell.ring();
+        true
+    }
+
+    #[inline(never)]
+    fn consider_moving(&mut self, to: u32) {
+        let outlet = &mut self.outlets[to as usize];
+        match outlet.tenancy {
+            Tenancy::Settled => {}
+            Tenancy::Counting { packets: PACKETS_BEFORE_MOVING } => {
+                let queue = outlet.desk().queues_claimed.fetch_add(1, Relaxed) + 1;
+                let is_granted = queue <= self.segment.dedicated();
+                outlet.tenancy = if is_granted { Tenancy::Claimed { queue } } else { Tenancy::Settled };
+            }
+            Tenancy::Counting { packets } => outlet.tenancy = Tenancy::Counting { packets: packets + 1 },
+            Tenancy::Claimed { queue } => {
+                if outlet.producer.push(self.rank.into(), Header { kind: MOVING, words: [queue.into(), 0] }, 0, |_| {}) {
+                    // SAFETY: `self` keeps the segment mapped, and the claim made the queue this rank's alone.
+                    outlet.producer = unsafe { Producer::new(self.segment.queue(to, queue), true) };
+                    outlet.tenancy = Tenancy::Settled;
+                }
+            }
+        }
+    }
+
+    /// How many inlets there are to poll. The number only grows.
+    #[inline(always)]
+    pub fn inlets(&self) -> usize {
+        self.inlets.len()
+    }
+
+    /// The inlet on which the next packet from `peer` will arrive.
+    #[inline(always)]
+    pub fn inlet_of(&self, peer: u32) -> usize {
+        self.outlets[peer as usize].inlet as usize
+    }
+
+    /// The oldest packet of an inlet.
+    #[inline(always)]
+    pub fn peek(&mut self, inlet: usize) -> Option<Packet> {
+        loop {
+            let packet = self.inlets[inlet].peek()?;
+            if packet.header.kind != MOVING {
+                return Some(packet);
+            }
+            self.follow(packet.from, packet.header.words[0] as u32);
+        }
+    }
+
+    #[cold]
+    fn follow(&mut self, peer: u32, queue: u32) {
+        self.outlets[peer as usize].inlet = self.inlets.len() as u32;
+        // SAFETY: `self` keeps the segment mapped, and each dedicated queue is announced once.
+        self.inlets.push(unsafe { Consumer::new(self.segment.queue(self.rank, queue)) });
+        self.consume(0, 0);
+    }
+
+    /// Releases the packet that `peek` gave, whose payload had `len` bytes.
+    #[inline(always)]
+    pub fn consume(&mut self, inlet: usize, len: usize) {
+        let consumer = &mut self.inlets[inlet];
+        consumer.pop(len);
+        waker_fence(&self.segment);
+        if consumer.take_stalled() {
+            self.announce_room();
+        }
+    }
+
+    #[cold]
+    fn announce_room(&self) {
+        let desks = (0..self.segment.ranks()).map(|rank| self.segment.desk(rank));
+        desks.filter(|desk| desk.awaits_room.load(Relaxed)).for_each(|desk| desk.doorbell.ring());
+    }
+
+    /// Arms this rank's doorbell for new packets, and for room at the peers in `stalled_on`.
+    /// The caller then looks for work once more before it takes the nap.
+    ///
+    /// # Safety
+    /// The nap must not outlive `self`. It borrows nothing, so that other threads can use `self` meanwhile.
+    pub unsafe fn prepare_to_sleep<'a>(&self, stalled_on: impl ExactSizeIterator<Item = u32>) -> Nap<'a> {
+        // SAFETY: the caller's promise.
+        let desk: &'a Desk = unsafe { &*self.outlets[self.rank as usize].desk };
+        let nap = desk.doorbell.arm();
+        desk.awaits_room.store(stalled_on.len() != 0, Relaxed);
+        stalled_on.for_each(|peer| self.outlets[peer as usize].producer.mark_stalled());
+        let wakers_fence = &self.segment.common().wakers_fence;
+        if wakers_fence.load(Relaxed) || !membarrier::fence_processes() {
+            if !wakers_fence.load(Relaxed) {
+                wakers_fence.store(true, Relaxed);
+            }
+            fence(SeqCst);
+        }
+        nap
+    }
+
+    /// Wakes `peer`, which may be this rank, after a change to memory that it watches.
+    #[inline]
+    pub fn wake(&self, peer: u32) {
+        waker_fence(&self.segment);
+        self.outlets[peer as usize].desk().doorbell.ring();
+    }
+
+    /// Asks senders to keep larger payloads until a receive wants them.
+    pub fn set_congested(&self, is_congested: bool) {
+        self.segment.desk(self.rank).is_congested.store(is_congested, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn is_congested(&self, peer: u32) -> bool {
+        self.outlets[peer as usize].desk().is_congested.load(Relaxed)
+    }
+
+    /// The peer's process id, or 0 before it has attached.
+    pub fn pid(&self, peer: u32) -> u32 {
+        self.outlets[peer as usize].desk().pid.load(Relaxed)
+    }
+}
+
+/// Orders a publication before the look at a sleeper's flag. Usually the sleeper's `membarrier` does that for us.
+#[inline(always)]
+fn waker_fence(segment: &Segment) {
+    if segment.common().wakers_fence.load(Relaxed) { fence(SeqCst) } else { compiler_fence(SeqCst) }
+}
+
+#[cfg(test)]
+mod tests;

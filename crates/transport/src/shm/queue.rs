@@ -1,0 +1,239 @@
+//! A packet queue in shared memory with one consumer, and one producer or many.
+//!
+//! A packet is one 64-byte slot, published by its stamp. A payload too large for the slot goes into a byte ring, at a
+//! place that both ends work out from the lengths alone.
+
+use std::cell::UnsafeCell;
+use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+
+use crate::{Header, INLINE_PAYLOAD, MAX_PAYLOAD, Packet};
+
+const SLOTS: u32 = 256;
+const RING_BYTES: u32 = 256 << 10;
+const LINE: u32 = 64;
+
+// A payload that would straddle the ring's end skips to its start, and must still fit into an empty ring.
+const _: () = assert!(2 * MAX_PAYLOAD <= RING_BYTES as usize);
+
+/// All zeroes is an empty queue.
+#[repr(C, align(4096))]
+pub struct Queue {
+    consumer: ConsumerLine,
+    /// The end of what has been claimed, where there are many producers.
+    claimed: Apart<AtomicU64>,
+    slots: [Slot; SLOTS as usize],
+    ring: Apart<UnsafeCell<[MaybeUninit<u8>; RING_BYTES as usize]>>,
+}
+
+/// Processors fetch lines in pairs.
+#[repr(C, align(128))]
+struct Apart<T>(T);
+
+#[repr(C, align(128))]
+struct ConsumerLine {
+    consumed: AtomicU64,
+    /// A producer found the queue full and is going to sleep.
+    stalled: AtomicBool,
+}
+
+#[repr(C, align(64))]
+struct Slot {
+    /// The packet's number plus one.
+    stamp: AtomicU32,
+    kind_and_len: UnsafeCell<u32>,
+    words: UnsafeCell<[u64; 2]>,
+    from: UnsafeCell<u64>,
+    inline: UnsafeCell<[MaybeUninit<u8>; INLINE_PAYLOAD]>,
+}
+
+/// How many packets and ring bytes precede a point in the queue. Both wrap.
+#[derive(Clone, Copy, Default)]
+struct Position {
+    packets: u32,
+    bytes: u32,
+}
+
+impl Position {
+    #[inline(always)]
+    fn unpack(word: u64) -> Self {
+        Self { packets: word as u32, bytes: (word >> 32) as u32 }
+    }
+
+    #[inline(always)]
+    fn pack(self) -> u64 {
+        u64::from(self.bytes) << 32 | u64::from(self.packets)
+    }
+
+    /// The position after a packet with this payload.
+    #[inline(always)]
+    fn after(self, len: usize) -> Self {
+        let packets = self.packets.wrapping_add(1);
+        if len <= INLINE_PAYLOAD {
+            return Self { packets, ..self };
+        }
+        let (size, left) = (padded(len), RING_BYTES - self.bytes % RING_BYTES);
+        let skipped = if size > left { left } else { 0 };
+        Self { packets, bytes: self.bytes.wrapping_add(skipped + size) }
+    }
+
+    #[inline(always)]
+    fn is_within_reach_of(self, consumed: Self) -> bool {
+        self.packets.wrapping_sub(consumed.packets) <= SLOTS && self.bytes.wrapping_sub(consumed.bytes) <= RING_BYTES
+    }
+}
+
+#[inline(always)]
+fn padded(len: usize) -> u32 {
+    (len as u32).next_multiple_of(LINE)
+}
+
+impl Queue {
+    /// The slot of the packet that ends at `end`, and where its payload is.
+    #[inline(always)]
+    fn locate(&self, end: Position, len: usize) -> (&Slot, *mut u8) {
+        let slot = &self.slots[(end.packets.wrapping_sub(1) % SLOTS) as usize];
+        if len <= INLINE_PAYLOAD {
+            return (slot, slot.inline.get().cast());
+        }
+        let offset = end.bytes.wrapping_sub(padded(len)) % RING_BYTES;
+        (slot, self.ring.0.get().cast::<u8>().wrapping_add(offset as usize))
+    }
+
+    #[inline(always)]
+    fn consumed(&self) -> Position {
+        Position::unpack(self.consumer.consumed.load(Acquire))
+    }
+}
+
+/// The sending end of a queue.
+pub struct Producer {
+    queue: *const Queue,
+    is_alone: bool,
+    produced: Position,
+    /// Read again only when the queue looks full, so the consumer's line mostly stays with the consumer.
+    last_seen_consumed: Position,
+}
+
+impl Producer {
+    /// # Safety
+    /// `queue` must outlive the producer. If `is_alone`, it must be unused so far and have no other producer.
+    pub unsafe fn new(queue: *const Queue, is_alone: bool) -> Self {
+        Self { queue, is_alone, produced: Position::default(), last_seen_consumed: Position::default() }
+    }
+
+    #[inline(always)]
+    pub fn is_alone(&self) -> bool {
+        self.is_alone
+    }
+
+    #[inline(always)]
+    fn queue(&self) -> &Queue {
+        // SAFETY: promised to `new`.
+        unsafe { &*self.queue }
+    }
+
+    /// Appends a packet whose `len` bytes of payload `fill` writes. Returns false if the queue is full.
+    #[inline(always)]
+    pub fn push(&mut self, from: u64, header: Header, len: usize, fill: impl FnOnce(*mut u8)) -> bool {
+        debug_assert!(len <= MAX_PAYLOAD);
+        let Some(end) = (if self.is_alone { self.claim_alone(len) } else { self.claim_among_others(len) }) else {
+            return false;
+        };
+        let (slot, payload) = self.queue().locate(end, len);
+        fill(payload);
+        // SAFETY: the claim makes this slot ours until it is stamped.
+        unsafe {
+            *slot.kind_and_len.get() = (len as u32) << 8 | u32::from(header.kind);
+            *slot.words.get() = header.words;
+            *slot.from.get() = from;
+        }
+        slot.stamp.store(end.packets, Release);
+        true
+    }
+
+    #[inline(always)]
+    fn claim_alone(&mut self, len: usize) -> Option<Position> {
+        let end = self.produced.after(len);
+        if !end.is_within_reach_of(self.last_seen_consumed) {
+            self.last_seen_consumed = self.queue().consumed();
+            if !end.is_within_reach_of(self.last_seen_consumed) {
+                return None;
+            }
+        }
+        self.produced = end;
+        Some(end)
+    }
+
+    #[inline(never)]
+    fn claim_among_others(&self, len: usize) -> Option<Position> {
+        let queue = self.queue();
+        loop {
+            // In this order, so that `consumed` is never ahead of `start`.
+            let consumed = queue.consumed();
+            let start = queue.claimed.0.load(Relaxed);
+            let end = Position::unpack(start).after(len);
+            if !end.is_within_reach_of(consumed) {
+                if queue.consumed().pack() == consumed.pack() {
+                    return None;
+                }
+            } else if queue.claimed.0.compare_exchange_weak(start, end.pack(), Relaxed, Relaxed).is_ok() {
+                return Some(end);
+            }
+        }
+    }
+
+    /// Asks the consumer to say when it has made room.
+    pub fn mark_stalled(&self) {
+        self.queue().consumer.stalled.store(true, Release);
+    }
+}
+
+/// The receiving end of a queue.
+pub struct Consumer {
+    queue: *const Queue,
+    consumed: Position,
+}
+
+impl Consumer {
+    /// # Safety
+    /// `queue` must outlive the consumer, and must never have had another.
+    pub unsafe fn new(queue: *const Queue) -> Self {
+        Self { queue, consumed: Position::default() }
+    }
+
+    #[inline(always)]
+    fn queue(&self) -> &Queue {
+        // SAFETY: promised to `new`.
+        unsafe { &*self.queue }
+    }
+
+    /// The oldest packet.
+    #[inline(always)]
+    pub fn peek(&self) -> Option<Packet> {
+        let slot = &self.queue().slots[(self.consumed.packets % SLOTS) as usize];
+        if slot.stamp.load(Acquire) != self.consumed.packets.wrapping_add(1) {
+            return None;
+        }
+        // SAFETY: the stamp says that the producer has finished, and it waits for `pop` before it reuses the slot.
+        let (kind_and_len, words, from) = unsafe { (*slot.kind_and_len.get(), *slot.words.get(), *slot.from.get()) };
+        let len = (kind_and_len >> 8) as usize;
+        let (_, payload) = self.queue().locate(self.consumed.after(len), len);
+        Some(Packet { from: from as u32, header: Header { kind: kind_and_len as u8, words }, payload, len })
+    }
+
+    /// Releases the packet that `peek` gave, whose payload had `len` bytes.
+    #[inline(always)]
+    pub fn pop(&mut self, len: usize) {
+        self.consumed = self.consumed.after(len);
+        self.queue().consumer.consumed.store(self.consumed.pack(), Release);
+    }
+
+    /// Whether a producer waits for room. Asking withdraws the request.
+    #[inline(always)]
+    pub fn take_stalled(&self) -> bool {
+        let stalled = &self.queue().consumer.stalled;
+        stalled.load(Relaxed) && stalled.swap(false, Acquire)
+    }
+}

@@ -1,0 +1,80 @@
+//! The layout of the memory that the ranks of a job share. All zeroes is its initial state, so nobody sets it up.
+
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+use tutti_sys::memory::{self, Mapping};
+
+use super::doorbell::Doorbell;
+use super::queue::Queue;
+
+/// What concerns all ranks.
+#[repr(C, align(128))]
+pub struct Common {
+    /// Some rank sleeps without `membarrier`, so everyone must fence between publishing and ringing.
+    pub wakers_fence: AtomicBool,
+}
+
+/// What a rank shows to the others. It rarely changes, so senders keep it in their caches.
+#[repr(C, align(128))]
+pub struct Desk {
+    pub doorbell: Doorbell,
+    pub pid: AtomicU32,
+    /// How many of its dedicated queues have been asked for.
+    pub queues_claimed: AtomicU32,
+    /// It holds too much payload that no receive has asked for.
+    pub is_congested: AtomicBool,
+    /// It sleeps with packets that found a queue full.
+    pub awaits_room: AtomicBool,
+}
+
+/// One `Common`, a `Desk` for each rank, then for each rank a shared queue and its dedicated ones.
+pub struct Segment {
+    mapping: Mapping,
+    ranks: u32,
+    dedicated: u32,
+    first_queue: usize,
+}
+
+impl Segment {
+    pub fn map(fd: BorrowedFd<'_>, ranks: u32) -> io::Result<Self> {
+        // Memory and polling must not grow with ranks squared; six is every neighbour in a 3-D stencil.
+        let dedicated = if ranks <= 64 { ranks.min(16) } else { 6 };
+        let desks_end = size_of::<Common>() + ranks as usize * size_of::<Desk>();
+        let first_queue = desks_end.next_multiple_of(align_of::<Queue>());
+        let len = first_queue + ranks as usize * (1 + dedicated as usize) * size_of::<Queue>();
+        memory::set_len(fd, len)?;
+        let mapping = Mapping::shared(fd, len)?;
+        Ok(Self { mapping, ranks, dedicated, first_queue })
+    }
+
+    pub fn ranks(&self) -> u32 {
+        self.ranks
+    }
+
+    /// How many dedicated queues each rank has.
+    pub fn dedicated(&self) -> u32 {
+        self.dedicated
+    }
+
+    #[inline(always)]
+    pub fn common(&self) -> &Common {
+        // SAFETY: the mapping starts with it, and it holds only atomics.
+        unsafe { &*self.mapping.as_ptr().cast() }
+    }
+
+    #[inline(always)]
+    pub fn desk(&self, rank: u32) -> &Desk {
+        assert!(rank < self.ranks);
+        // SAFETY: the rank is in range, and a desk holds only atomics.
+        unsafe { &*self.mapping.as_ptr().add(size_of::<Common>()).cast::<Desk>().add(rank as usize) }
+    }
+
+    /// Queue 0 is the shared one.
+    pub fn queue(&self, rank: u32, number: u32) -> *const Queue {
+        assert!(rank < self.ranks && number <= self.dedicated);
+        let index = rank as usize * (1 + self.dedicated as usize) + number as usize;
+        self.mapping.as_ptr().wrapping_add(self.first_queue).cast::<Queue>().wrapping_add(index)
+    }
+}
