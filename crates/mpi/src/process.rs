@@ -1,19 +1,19 @@
 //! The one static that holds what spans runtimes, and the lock that guards it.
 
-use std::cell::{Cell, RefCell, UnsafeCell};
+use std::cell::{Cell, UnsafeCell};
 use std::mem::MaybeUninit;
 use std::ops::Deref;
-use std::rc::Rc;
 
+use tutti_engine::Engine;
 use tutti_sys::lock::{BiasedLock, Guard};
 
 use crate::error::codes::Codes;
-use crate::error::{Class, Error, Result};
-use crate::runtime::Runtime;
+use crate::environment::Allocations;
+use crate::error::Result;
+use crate::runtime::{self, link};
 use crate::{attribute, comm, datatype, errhandler, group, info, op, p2p, request, session, window};
 
 /// Whoever has a reference to this holds the lock.
-#[derive(Default)]
 pub struct Process {
     pub comms: comm::State,
     pub groups: group::State,
@@ -27,7 +27,10 @@ pub struct Process {
     pub errhandlers: errhandler::State,
     pub keyvals: attribute::Keyvals,
     pub codes: Codes,
-    pub(crate) runtime: RefCell<Option<Rc<Runtime>>>,
+    pub allocations: Allocations,
+    pub(crate) comm_attributes: attribute::CommAttributes,
+    pub(crate) lifecycle: runtime::State,
+    pub(crate) engine: Cell<Option<&'static Engine>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,8 +73,26 @@ pub fn enter() -> Entered {
 #[cold]
 #[inline(never)]
 fn build() {
+    let process = Process {
+        comms: Default::default(),
+        groups: Default::default(),
+        types: Default::default(),
+        ops: Default::default(),
+        p2p: Default::default(),
+        requests: Default::default(),
+        windows: Default::default(),
+        sessions: Default::default(),
+        infos: Default::default(),
+        errhandlers: Default::default(),
+        keyvals: Default::default(),
+        codes: Default::default(),
+        allocations: Default::default(),
+        comm_attributes: Default::default(),
+        lifecycle: Default::default(),
+        engine: Default::default(),
+    };
     // SAFETY: the lock is held, and no reference exists before the first `enter` returns.
-    unsafe { (*GLOBAL.process.get()).write(Process::default()) };
+    unsafe { (*GLOBAL.process.get()).write(process) };
     GLOBAL.phase.set(Phase::Closed);
 }
 
@@ -101,20 +122,14 @@ impl Process {
         unsafe { &*std::ptr::from_ref(self) }
     }
 
+    pub(crate) fn set_open(&self, open: bool) {
+        GLOBAL.phase.set(if open { Phase::Open } else { Phase::Closed });
+    }
+
     /// Fails unless `MPI_Init` or a session has opened MPI.
     #[inline(always)]
     pub fn check_open(&self, call: &str) -> Result<()> {
-        if GLOBAL.phase.get() == Phase::Open { Ok(()) } else { self.refuse(call) }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn refuse(&self, _call: &str) -> Result<()> {
-        Err(not_open())
-    }
-
-    pub fn runtime(&self) -> Result<Rc<Runtime>> {
-        self.runtime.borrow().clone().ok_or_else(not_open)
+        if GLOBAL.phase.get() == Phase::Open { Ok(()) } else { refuse(call) }
     }
 
     /// Runs a user's callback or a slow system call. `work` must not use MPI objects, not even to clone an `Rc`.
@@ -123,18 +138,26 @@ impl Process {
         // SAFETY: `self` proves that the lock is held.
         unsafe { GLOBAL.lock.unlocked(work) }
     }
-
-    /// This process's rank in its job, if it has met its launcher.
-    pub fn world_rank(&self) -> Option<u32> {
-        None
-    }
-
-    /// Ends the job.
-    pub fn abort(&self, code: i32) -> ! {
-        std::process::exit(code)
-    }
 }
 
-fn not_open() -> Error {
-    Error::new(Class::Other, "MPI is not initialized. Call MPI_Init or MPI_Session_init first.")
+#[cold]
+#[inline(never)]
+fn refuse(call: &str) -> Result<()> {
+    // Workers forked by a rank commonly ask which rank they belong to.
+    let is_local_query = matches!(call, "MPI_Comm_rank" | "MPI_Comm_size" | "MPI_Get_processor_name");
+    if is_local_query && link::is_forked() { Ok(()) } else { Err(runtime::not_open()) }
+}
+
+pub(crate) fn lock() -> &'static BiasedLock {
+    &GLOBAL.lock
+}
+
+/// Closes MPI in a forked child, and frees the lock from threads that did not come along.
+///
+/// # Safety
+/// No other thread exists.
+pub(crate) unsafe fn disown() {
+    // SAFETY: the lock consists of atomics, so it may change behind a shared reference, and nothing races with this.
+    unsafe { (&raw const GLOBAL.lock).cast_mut().write(BiasedLock::new()) };
+    GLOBAL.phase.set(Phase::Closed);
 }

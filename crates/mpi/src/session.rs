@@ -2,12 +2,19 @@
 
 use std::rc::Rc;
 
+use tutti_engine::Group;
+
+use crate::environment::MEMORY_KINDS;
 use crate::errhandler::{ErrorOwner, Slot};
-use crate::error::Result;
-use crate::handle::{SessionHandle, Table, kind};
+use crate::error::{Class, Error, Result};
+use crate::handle::{ErrhandlerHandle, InfoHandle, SessionHandle, Table, kind};
 use crate::info::Info;
 use crate::process::Process;
-use crate::runtime::Runtime;
+use crate::runtime::{Runtime, Teardown, ThreadLevel, link};
+
+const WORLD: &str = "mpi://WORLD";
+const SELF: &str = "mpi://SELF";
+pub const PROCESS_SETS: [&str; 2] = [WORLD, SELF];
 
 pub struct Session {
     pub handle: SessionHandle,
@@ -26,10 +33,68 @@ impl ErrorOwner for Session {
     }
 }
 
+/// Takes the errors of a session that could not be opened.
+struct Unopened(Slot);
+
+impl ErrorOwner for Unopened {
+    fn errhandler(&self) -> &Slot {
+        &self.0
+    }
+
+    fn raw_handle(&self) -> u32 {
+        SessionHandle::NULL.raw()
+    }
+}
+
 pub type State = Table<kind::Session, Rc<Session>>;
 
 impl Process {
     pub fn session(&self, handle: SessionHandle) -> Result<Rc<Session>> {
         self.sessions.get(handle)
     }
+
+    /// Local: it waits for no other rank.
+    pub fn open_session(&self, hints: InfoHandle, errhandler: ErrhandlerHandle) -> Result<SessionHandle> {
+        let errhandler = Slot::new(self.errhandler::<kind::Session>(errhandler)?);
+        self.open_session_with(hints, errhandler.clone()).map_err(|error| error.raised_on(Rc::new(Unopened(errhandler))))
+    }
+
+    fn open_session_with(&self, hints: InfoHandle, errhandler: Slot) -> Result<SessionHandle> {
+        let level = requested_level(&self.hints(hints)?)?;
+        let info = Info::from_iter([("thread_level", level.name()), ("mpi_memory_alloc_kinds", MEMORY_KINDS)]);
+        let runtime = self.open()?;
+        let handle = self.sessions.insert_with(|handle| Rc::new(Session { handle, errhandler, info, runtime }));
+        handle.inspect_err(|_| self.close(&mut Teardown::new(self, "MPI_Session_init", None)))
+    }
+
+    /// Waits only for the receivers of this process's unfinished sends.
+    pub fn close_session(&self, handle: SessionHandle) -> Result<()> {
+        let session = self.sessions.remove(handle)?;
+        if !link::is_forked() {
+            let mut teardown = Teardown::new(self, "MPI_Session_finalize", Some(&session));
+            teardown.finish_sends();
+            teardown.finish();
+        }
+        Ok(())
+    }
+
+    pub fn process_set(&self, name: &[u8]) -> Result<Group> {
+        if name.eq_ignore_ascii_case(WORLD.as_bytes()) {
+            Ok(Group::range(link::launcher()?.size() as usize))
+        } else if name.eq_ignore_ascii_case(SELF.as_bytes()) {
+            Ok(Group::new(vec![self.engine().me()]))
+        } else {
+            let (name, known) = (String::from_utf8_lossy(name), PROCESS_SETS.join(" and "));
+            Err(Error::new(Class::Arg, format!("There is no process set {name:?}. The sets are {known}.")))
+        }
+    }
+}
+
+fn requested_level(hints: &Info) -> Result<ThreadLevel> {
+    let Some(name) = hints.get_bytes(b"thread_level") else { return Ok(ThreadLevel::Multiple) };
+    let level = ThreadLevel::ALL.into_iter().find(|level| name.trim_ascii().eq_ignore_ascii_case(level.name().as_bytes()));
+    level.ok_or_else(|| {
+        let (name, known) = (String::from_utf8_lossy(name), ThreadLevel::ALL.map(ThreadLevel::name).join(", "));
+        Error::new(Class::InfoValue, format!("The info key thread_level is {name:?}. It takes one of {known}."))
+    })
 }

@@ -4,6 +4,7 @@
 //! its entry up again.
 
 mod keyval;
+mod predefined;
 
 use std::cell::RefCell;
 use std::ffi::c_void;
@@ -11,8 +12,9 @@ use std::rc::Rc;
 
 use self::keyval::Keyval;
 pub use self::keyval::{CopyCallback, Copying, DeleteCallback, Keyvals, key};
+pub(crate) use self::predefined::CommAttributes;
 use crate::error::{Error, Result, SUCCESS};
-use crate::handle::{Handle, Kind};
+use crate::handle::{Handle, Kind, kind};
 use crate::process::Process;
 
 /// C stores pointers. Fortran and MPI itself store integers, which C reads through a pointer to them.
@@ -42,6 +44,28 @@ impl Value {
     }
 }
 
+/// A kind of object that has attributes.
+pub trait Cache: Kind {
+    /// Keeps the object alive while `work` runs callbacks.
+    fn with_attributes<R>(process: &Process, object: Handle<Self>, work: impl FnOnce(&Attributes) -> Result<R>) -> Result<R>;
+}
+
+macro_rules! caches {
+    ($($kind:ident: $find:ident),*) => {$(
+        impl Cache for kind::$kind {
+            fn with_attributes<R>(
+                process: &Process,
+                object: Handle<Self>,
+                work: impl FnOnce(&Attributes) -> Result<R>,
+            ) -> Result<R> {
+                work(&process.$find(object)?.attributes)
+            }
+        }
+    )*};
+}
+
+caches!(Comm: comm, Datatype: datatype, Window: window);
+
 /// One object's attributes, oldest first. The methods take the object's handle to pass it to callbacks.
 #[derive(Default)]
 pub struct Attributes {
@@ -58,7 +82,7 @@ struct Entry {
 }
 
 impl Attributes {
-    /// Sets one of the attributes in [`key`], which programs can only read and which are never copied.
+    /// Sets one of a window's attributes in [`key`], which programs can only read and which are never copied.
     pub fn predefine(&self, key: i32, value: Value) {
         self.predefined.borrow_mut().push((key, value));
     }
@@ -68,6 +92,9 @@ impl Attributes {
     }
 
     pub fn get<K: Kind>(&self, process: &Process, key: i32) -> Result<Option<Value>> {
+        if K::INFO == kind::Comm::INFO && key::is_predefined_for(&K::INFO, key) {
+            return process.comm_attribute(key).map(Some);
+        }
         if key::is_predefined_for(&K::INFO, key) {
             return Ok(self.predefined.borrow().iter().find(|entry| entry.0 == key).map(|entry| entry.1.clone()));
         }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 pub use self::raise::{Subject, call_handler, raise};
 use crate::error::{Class, Error, Result};
 use crate::handle::kind::{self, KindInfo};
-use crate::handle::{ErrhandlerHandle, Kind, Table};
+use crate::handle::{ErrhandlerHandle, Handle, Kind, Table};
 use crate::process::Process;
 
 /// A communicator, window, file or session.
@@ -20,6 +20,32 @@ pub trait ErrorOwner {
 }
 
 pub type Owner = Rc<dyn ErrorOwner>;
+
+/// A kind of object that has an error handler.
+pub trait Handled: Kind {
+    /// As in `MPI_Win_call_errhandler`.
+    const PREFIX: &str;
+
+    fn owner(process: &Process, object: Handle<Self>) -> Result<Owner>;
+}
+
+macro_rules! handled {
+    ($($kind:ident: $prefix:literal, $find:ident;)*) => {$(
+        impl Handled for kind::$kind {
+            const PREFIX: &str = $prefix;
+
+            fn owner(process: &Process, object: Handle<Self>) -> Result<Owner> {
+                Ok(process.$find(object)?)
+            }
+        }
+    )*};
+}
+
+handled! {
+    Comm: "Comm", comm;
+    Window: "Win", window;
+    Session: "Session", session;
+}
 
 /// A user's handler. It takes the owner's raw handle and the error code, and runs without the lock.
 pub type Callback = Box<dyn Fn(u32, i32)>;

@@ -1,6 +1,6 @@
 //! Takes an error to the right handler.
 
-use super::{Errhandler, Owner, report};
+use super::{Errhandler, Handled, Owner, report};
 use crate::error::Error;
 use crate::handle::{CommHandle, FileHandle, SessionHandle, WindowHandle};
 use crate::process::Process;
@@ -27,9 +27,9 @@ pub fn raise(process: &Process, call: &str, subject: Subject, error: Error) -> i
 /// Runs `owner`'s handler, or the initial one.
 pub fn call_handler(process: &Process, call: &str, owner: Option<Owner>, error: &Error) {
     process.codes.remember(call, error);
-    let Some(owner) = owner else { report::fatal(process, call, error) };
+    let Some(owner) = owner else { report::fatal(call, error) };
     match owner.errhandler().get() {
-        Errhandler::AreFatal | Errhandler::Abort => report::fatal(process, call, error),
+        Errhandler::AreFatal | Errhandler::Abort => report::fatal(call, error),
         Errhandler::Return => {}
         Errhandler::User(user) => {
             let (handle, code) = (owner.raw_handle(), error.code());
@@ -40,8 +40,10 @@ pub fn call_handler(process: &Process, call: &str, owner: Option<Owner>, error: 
 
 fn find(process: &Process, subject: Subject) -> Option<Owner> {
     match subject {
-        Subject::Session(handle) => Some(process.session(handle).ok()?),
-        _ => None,
+        Subject::Comm(handle) => Handled::owner(process, handle).ok(),
+        Subject::Window(handle) => Handled::owner(process, handle).ok(),
+        Subject::Session(handle) => Handled::owner(process, handle).ok(),
+        Subject::File(_) | Subject::None => None,
     }
 }
 

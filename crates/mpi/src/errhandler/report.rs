@@ -1,27 +1,29 @@
-//! What a rank prints when something goes wrong.
+//! What a rank prints when something goes wrong. Nothing here needs the lock.
 
 use std::io::Write;
 
 use crate::environment;
 use crate::error::Error;
-use crate::process::Process;
+use crate::runtime::link;
 
-/// Prints the error and ends the job. The status is the error's class, which no shell mistakes for a signal.
-pub fn fatal(process: &Process, call: &str, error: &Error) -> ! {
-    print(process, &format!("{call} failed with {}", error.name()), error.cause());
-    process.abort(error.class().code())
+/// Not the error's class: 6 or 11 would read as a signal.
+const FATAL_STATUS: i32 = 1;
+
+/// Prints the error and ends the job.
+pub fn fatal(call: &str, error: &Error) -> ! {
+    print(&format!("{call} failed with {}", error.name()), error.cause());
+    link::abort(FATAL_STATUS)
 }
 
 /// For a step of a teardown, which goes on.
-pub fn warn(process: &Process, step: &str, error: &Error) {
-    print(process, &format!("warning: {step} failed with {}", error.name()), error.cause());
+pub fn warn(step: &str, error: &Error) {
+    print(&format!("warning: {step} failed with {}", error.name()), error.cause());
 }
 
 /// Writes once, so that the lines of several ranks do not mix.
-pub fn print(process: &Process, headline: &str, details: &str) {
-    let place = format!("{}, pid {}", environment::processor_name(), std::process::id());
-    let who = process.world_rank().map_or_else(|| "a process".to_owned(), |rank| format!("rank {rank}"));
-    let mut text = format!("tutti: {who} ({place}): {headline}\n");
+pub fn print(headline: &str, details: &str) {
+    let who = link::launcher().map_or_else(|_| "a process".to_owned(), |launcher| format!("rank {}", launcher.rank()));
+    let mut text = format!("tutti: {who} ({}, pid {}): {headline}\n", environment::processor_name(), std::process::id());
     text.extend(details.lines().flat_map(|line| ["  ", line, "\n"]));
     // With standard error closed there is nobody left to tell.
     let _ = std::io::stderr().write_all(text.as_bytes());

@@ -59,6 +59,13 @@ impl Codes {
         }
     }
 
+    /// The error for a code that the program hands to a handler itself.
+    pub fn raised_by_program(&self, code: i32) -> Error {
+        let text = self.added.borrow().get(&code).and_then(|added| added.text.clone());
+        let cause = text.as_deref().map_or("The program raised this error itself.".into(), String::from_utf8_lossy);
+        Error::from_code(code, cause)
+    }
+
     pub fn last_used(&self) -> &Cell<i32> {
         &self.last_used
     }

@@ -2,6 +2,7 @@
 
 mod class;
 pub mod codes;
+mod failure;
 
 use std::fmt;
 

@@ -3,9 +3,11 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use crate::environment::MEMORY_KINDS;
 use crate::error::{Class, Error, Result};
 use crate::handle::{InfoHandle, Table, kind};
 use crate::process::Process;
+use crate::runtime::link;
 
 /// `MPI_MAX_INFO_KEY`, less the terminator.
 pub const MAX_KEY: usize = 255;
@@ -62,12 +64,27 @@ impl<K: AsRef<[u8]>, V: AsRef<[u8]>> FromIterator<(K, V)> for Info {
     }
 }
 
-pub fn check_key(key: &[u8]) -> Result<()> {
-    check_length(Class::InfoKey, "key", key, 1, MAX_KEY)
+/// How this process was started. It is the same before, during and after MPI's use. `words` is the command line as
+/// the program sees it, if it has told us.
+pub fn launch_info(words: &[Vec<u8>]) -> Result<Info> {
+    let mut info: Info = link::launcher()?.start_facts().into_iter().collect();
+    if let [command, arguments @ ..] = words {
+        info.set("command", command);
+        info.set("argv", arguments.join(&b' '));
+    }
+    info.set("mpi_initial_errhandler", "mpi_errors_are_fatal");
+    info.set("mpi_memory_alloc_kinds", MEMORY_KINDS);
+    // Programs size their buffers by the limit, and a cut value would be a wrong one.
+    info.0.retain(|(_, value)| (1..MAX_VALUE).contains(&value.len()));
+    Ok(info)
 }
 
-pub fn check_value(value: &[u8]) -> Result<()> {
-    check_length(Class::InfoValue, "value", value, 0, MAX_VALUE)
+pub fn check_key(key: &[u8]) -> Result<&[u8]> {
+    check_length(Class::InfoKey, "key", key, 1, MAX_KEY).map(|()| key)
+}
+
+pub fn check_value(value: &[u8]) -> Result<&[u8]> {
+    check_length(Class::InfoValue, "value", value, 0, MAX_VALUE).map(|()| value)
 }
 
 fn check_length(class: Class, what: &str, text: &[u8], least: usize, most: usize) -> Result<()> {
@@ -82,6 +99,9 @@ pub type State = Table<kind::Info, Rc<RefCell<Info>>>;
 impl Process {
     /// The object behind a handle, which must not be null.
     pub fn info(&self, handle: InfoHandle) -> Result<Rc<RefCell<Info>>> {
+        if handle == InfoHandle::ENV && !self.infos.contains(handle) {
+            self.infos.predefine(handle, Rc::new(RefCell::new(launch_info(&[])?)));
+        }
         self.infos.get(handle)
     }
 

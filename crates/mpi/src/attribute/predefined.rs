@@ -1,0 +1,32 @@
+//! The attributes that describe the job. Every communicator has them, so that sessions can ask too.
+
+use std::cell::OnceCell;
+
+use super::{Value, key};
+use crate::error::Result;
+use crate::process::Process;
+use crate::runtime::link;
+
+const ANY_SOURCE: i32 = -1;
+const PROC_NULL: i32 = -3;
+
+/// The values by key, from `MPI_TAG_UB` on. Programs keep their addresses.
+pub(crate) type CommAttributes = [OnceCell<i32>; (key::UNIVERSE_SIZE - key::TAG_UB + 1) as usize];
+
+impl Process {
+    pub(super) fn comm_attribute(&self, key: i32) -> Result<Value> {
+        let launcher = link::launcher()?;
+        let value = match key {
+            key::TAG_UB => i32::MAX,
+            key::IO => ANY_SOURCE,
+            key::HOST => PROC_NULL,
+            // All ranks read one machine's clock.
+            key::WTIME_IS_GLOBAL => 1,
+            key::APPNUM => launcher.app_number() as i32,
+            key::UNIVERSE_SIZE => launcher.universe_size() as i32,
+            _ => return Ok(Value::Pointer(self.codes.last_used().as_ptr().cast())),
+        };
+        let stored = self.comm_attributes[(key - key::TAG_UB) as usize].get_or_init(|| value);
+        Ok(Value::Pointer(std::ptr::from_ref(stored).cast_mut().cast()))
+    }
+}

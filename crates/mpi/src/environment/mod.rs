@@ -1,0 +1,41 @@
+//! Facts about this library and the machine that it runs on.
+
+mod allocation;
+pub mod fortran;
+
+pub use tutti_sys::clock;
+pub use tutti_sys::process::host_name as processor_name;
+use tutti_sys::topology::{Part, Topology};
+
+pub use self::allocation::Allocations;
+use crate::info::Info;
+
+/// The version and subversion of the standard.
+pub const VERSION: (i32, i32) = (5, 0);
+pub const ABI_VERSION: (i32, i32) = (1, 0);
+pub const LIBRARY_VERSION: &str = concat!("Tutti ", env!("CARGO_PKG_VERSION"), ", MPI 5.0");
+/// The value of the info key `mpi_memory_alloc_kinds`.
+pub const MEMORY_KINDS: &str = "mpi,system";
+
+/// The sizes of the integer types that the standard ABI leaves to the platform.
+pub fn abi_info() -> Info {
+    let sizes = [("aint", size_of::<isize>()), ("count", size_of::<i64>()), ("offset", size_of::<i64>())];
+    sizes.into_iter().map(|(name, size)| (format!("mpi_{name}_size"), size.to_string())).collect()
+}
+
+/// For each kind of part of the machine, whether this process is bound within a single one. The names are hwloc's,
+/// which are the ones that programs look for.
+pub fn hardware_info() -> Info {
+    let parts = [
+        ("Machine", Part::Machine),
+        ("Package", Part::Package),
+        ("NUMANode", Part::Numa),
+        ("L3Cache", Part::Cache(3)),
+        ("L2Cache", Part::Cache(2)),
+        ("L1Cache", Part::Cache(1)),
+        ("Core", Part::Core),
+        ("PU", Part::Thread),
+    ];
+    let topology = Topology::allowed();
+    parts.into_iter().map(|(name, part)| (format!("hwloc://{name}"), (topology.parts(part).len() == 1).to_string())).collect()
+}

@@ -1,0 +1,97 @@
+//! The launcher connection and the engine. Both are made once and stay until the process ends.
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use tutti_boot::{Launcher, abort_status};
+use tutti_engine::{Engine, Roster, Setup};
+use tutti_sys::process::{exit_now, stdio};
+
+use crate::error::{Class, Error, Result};
+use crate::process::{self, Process};
+
+/// Outside the lock, because `MPI_Abort` is called from signal handlers.
+static LAUNCHER: OnceLock<Result<Launcher, String>> = OnceLock::new();
+static FORKED: AtomicBool = AtomicBool::new(false);
+
+/// Connects on first use, which waits for no other rank.
+pub fn launcher() -> Result<&'static Launcher> {
+    let connection = LAUNCHER.get_or_init(|| Launcher::connect().map_err(|error| error.to_string()));
+    connection.as_ref().map_err(|cause| Error::new(Class::Other, format!("Cannot join the job: {cause}.")))
+}
+
+/// Whether this process is the child of a rank. It shares the rank's rings, so it must never touch them.
+pub fn is_forked() -> bool {
+    FORKED.load(Relaxed)
+}
+
+/// Ends the job, without taking the lock. A forked child ends only itself.
+pub fn abort(code: i32) -> ! {
+    match launcher() {
+        Ok(launcher) => launcher.abort(code),
+        Err(_) => {
+            stdio::flush_output();
+            exit_now(abort_status(code).into())
+        }
+    }
+}
+
+/// From now on this rank may exit without failing the job.
+pub(super) fn leave() {
+    if let Ok(launcher) = launcher() {
+        launcher.set_in_mpi(false);
+    }
+}
+
+impl Process {
+    /// # Panics
+    /// If MPI has never been open.
+    #[inline(always)]
+    pub fn engine(&self) -> &'static Engine {
+        self.engine.get().expect("entry points check that MPI is open")
+    }
+
+    pub(super) fn start_engine(&self, launcher: &'static Launcher) -> Result<&'static Engine> {
+        if let Some(engine) = self.engine.get() {
+            return Ok(engine);
+        }
+        let engine = Engine::new(Setup {
+            lock: process::lock(),
+            job: launcher.job(),
+            rank: launcher.rank(),
+            size: launcher.size(),
+            segment: launcher.segment(),
+            crowded: launcher.is_crowded(),
+            roster: Box::new(Board(launcher)),
+        });
+        let engine = engine.map_err(|error| Error::new(Class::Other, format!("Cannot set up shared memory: {error}.")))?;
+        // SAFETY: the handler only stores to statics, and libc forgets it if this library is unloaded.
+        unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
+        let engine = &*Box::leak(Box::new(engine));
+        self.engine.set(Some(engine));
+        Ok(engine)
+    }
+}
+
+unsafe extern "C" fn in_forked_child() {
+    FORKED.store(true, Relaxed);
+    // SAFETY: a child starts with one thread.
+    unsafe { process::disown() };
+}
+
+struct Board(&'static Launcher);
+
+impl Roster for Board {
+    fn has_ended(&self, rank: u32) -> bool {
+        self.0.has_ended(rank)
+    }
+
+    fn ended_count(&self) -> u32 {
+        self.0.ended_count()
+    }
+
+    fn is_launcher_lost(&self) -> bool {
+        self.0.is_lost()
+    }
+}

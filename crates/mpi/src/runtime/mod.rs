@@ -1,0 +1,155 @@
+//! What lives from the first open to the last close, where `MPI_Init` and each session count as one open.
+
+pub mod link;
+mod teardown;
+pub mod world;
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Duration;
+
+use tutti_coll::Selection;
+use tutti_params::Params;
+
+pub(crate) use self::teardown::Teardown;
+use crate::error::{Class, Error, Result};
+use crate::process::Process;
+use crate::{datatype, group, op, p2p, request};
+
+const RETRY_WHILE_CLOSING: Duration = Duration::from_micros(100);
+
+pub struct Runtime {
+    pub params: Params,
+    pub selection: Rc<Selection>,
+}
+
+/// The standard ABI's values. Every level costs the same here, so a program always gets the one that it asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(i32)]
+pub enum ThreadLevel {
+    Single = 0,
+    Funneled = 1024,
+    Serialized = 2048,
+    Multiple = 4096,
+}
+
+impl ThreadLevel {
+    pub const ALL: [Self; 4] = [Self::Single, Self::Funneled, Self::Serialized, Self::Multiple];
+
+    pub fn from_code(code: i32) -> Result<Self> {
+        let level = Self::ALL.into_iter().find(|&level| level as i32 == code);
+        level.ok_or_else(|| Error::new(Class::Arg, format!("The thread level is {code}, which is no MPI_THREAD_ constant.")))
+    }
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Single => "MPI_THREAD_SINGLE",
+            Self::Funneled => "MPI_THREAD_FUNNELED",
+            Self::Serialized => "MPI_THREAD_SERIALIZED",
+            Self::Multiple => "MPI_THREAD_MULTIPLE",
+        }
+    }
+}
+
+/// Unlike `std::thread::current`, this allocates nothing that a leak checker would find in a C program's thread.
+type Thread = libc::pthread_t;
+
+fn this_thread() -> Thread {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::pthread_self() }
+}
+
+#[derive(Default)]
+pub struct State {
+    current: RefCell<Option<Rc<Runtime>>>,
+    opens: Cell<usize>,
+    /// The thread that is in the last close. Callbacks run there, so other threads can get the lock meanwhile.
+    closer: Cell<Option<Thread>>,
+    /// The thread that called `MPI_Init`, and its level. With sessions alone, the thread that opened the first.
+    main_thread: Cell<Option<(Thread, ThreadLevel)>>,
+}
+
+impl Process {
+    pub fn runtime(&self) -> Result<Rc<Runtime>> {
+        self.lifecycle.current.borrow().clone().ok_or_else(not_open)
+    }
+
+    pub fn thread_level(&self) -> Result<ThreadLevel> {
+        Ok(self.lifecycle.main_thread.get().ok_or_else(not_open)?.1)
+    }
+
+    pub fn is_thread_main(&self) -> Result<bool> {
+        Ok(self.lifecycle.main_thread.get().ok_or_else(not_open)?.0 == this_thread())
+    }
+
+    /// Waits for no other rank. Each success must be paired with one [`Process::close`].
+    pub(crate) fn open(&self) -> Result<Rc<Runtime>> {
+        let state = &self.lifecycle;
+        while state.closer.get().is_some_and(|closer| closer != this_thread()) && !link::is_forked() {
+            self.unlocked(|| std::thread::sleep(RETRY_WHILE_CLOSING));
+        }
+        if link::is_forked() {
+            return Err(not_open());
+        }
+        if state.opens.get() == 0 {
+            self.start_runtime()?;
+        }
+        state.opens.update(|opens| opens + 1);
+        self.runtime()
+    }
+
+    fn start_runtime(&self) -> Result<()> {
+        let launcher = link::launcher()?;
+        let params = Params::load().map_err(|error| Error::new(Class::Arg, error.to_string()))?;
+        self.start_engine(launcher)?.configure(&params);
+        self.lifecycle.current.replace(Some(Rc::new(Runtime { selection: Rc::new(Selection::new(&params)), params })));
+        self.lifecycle.main_thread.set(Some((this_thread(), ThreadLevel::Multiple)));
+        self.predefine_objects();
+        launcher.set_in_mpi(true);
+        self.set_open(true);
+        Ok(())
+    }
+
+    fn predefine_objects(&self) {
+        group::open(self);
+        datatype::open(self);
+        op::open(self);
+    }
+
+    /// Returns nothing, so that no `?` can cut it short.
+    pub(crate) fn close(&self, teardown: &mut Teardown<'_>) {
+        let state = &self.lifecycle;
+        if state.opens.get() == 1 {
+            state.closer.set(Some(this_thread()));
+            teardown.step("freeing requests", request::close(self));
+            teardown.step("freeing messages", p2p::close(self));
+            teardown.step("freeing datatypes", datatype::close(self));
+            teardown.step("freeing operations", op::close(self));
+            teardown.step("freeing groups", group::close(self));
+            state.closer.set(None);
+            if state.opens.get() > 1 {
+                // A callback has opened a session and left it open.
+                self.predefine_objects();
+            }
+        }
+        state.opens.update(|opens| opens - 1);
+        if state.opens.get() == 0 {
+            self.set_open(false);
+            state.main_thread.set(None);
+            state.current.take();
+            link::leave();
+        }
+    }
+}
+
+#[cold]
+pub(crate) fn not_open() -> Error {
+    let cause = if link::is_forked() {
+        "This process was forked from a rank. Only the rank itself can use MPI."
+    } else if world::is_finalized() {
+        "MPI_Finalize has already been called."
+    } else {
+        "MPI is not initialized. Call MPI_Init or MPI_Session_init first."
+    };
+    Error::new(Class::Other, cause)
+}

@@ -1,0 +1,47 @@
+//! The steps that `MPI_Finalize` and `MPI_Session_finalize` share.
+
+use std::rc::Rc;
+
+use crate::errhandler::report;
+use crate::error::{Error, Result};
+use crate::process::Process;
+use crate::session::Session;
+use crate::{comm, p2p, window};
+
+/// A teardown in progress. A step that fails is a warning, and the next step runs.
+pub(crate) struct Teardown<'a> {
+    process: &'a Process,
+    call: &'static str,
+    /// `None` for the world model.
+    session: Option<&'a Rc<Session>>,
+    /// One lost peer or launcher fails several steps, and is worth one warning.
+    reported: Vec<i32>,
+}
+
+impl<'a> Teardown<'a> {
+    pub fn new(process: &'a Process, call: &'static str, session: Option<&'a Rc<Session>>) -> Self {
+        Self { process, call, session, reported: Vec::new() }
+    }
+
+    pub fn step(&mut self, what: &str, result: Result<()>) {
+        if let Err(error) = result
+            && !self.reported.contains(&error.code())
+        {
+            self.reported.push(error.code());
+            report::warn(&format!("{what} in {}", self.call), &error);
+        }
+    }
+
+    pub fn finish_sends(&mut self) {
+        self.step("flushing buffered sends", p2p::flush(self.process, self.session));
+        self.step("finishing sends", self.process.engine().drain().map_err(Error::from));
+    }
+
+    /// Frees what the program has left behind, and gives up the open.
+    pub fn finish(mut self) {
+        let process = self.process;
+        self.step("freeing windows", window::close(process, self.session));
+        self.step("freeing communicators", comm::close(process, self.session));
+        process.close(&mut self);
+    }
+}
