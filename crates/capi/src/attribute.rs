@@ -4,15 +4,30 @@ use tutti_mpi::attribute::{Cache, Value, key};
 
 use crate::prelude::*;
 
-pub fn comm_create_keyval(process: &Process, copying: Copying, delete: Option<DeleteCallback>, keyval: Out<i32>) -> Result<()> {
+pub fn comm_create_keyval(
+    process: &Process,
+    copying: Copying,
+    delete: Option<DeleteCallback>,
+    keyval: Out<i32>,
+) -> Result<()> {
     keyval.set(process.keyvals.create::<kind::Comm>(copying, delete)?)
 }
 
-pub fn type_create_keyval(process: &Process, copying: Copying, delete: Option<DeleteCallback>, keyval: Out<i32>) -> Result<()> {
+pub fn type_create_keyval(
+    process: &Process,
+    copying: Copying,
+    delete: Option<DeleteCallback>,
+    keyval: Out<i32>,
+) -> Result<()> {
     keyval.set(process.keyvals.create::<kind::Datatype>(copying, delete)?)
 }
 
-pub fn win_create_keyval(process: &Process, copying: Copying, delete: Option<DeleteCallback>, keyval: Out<i32>) -> Result<()> {
+pub fn win_create_keyval(
+    process: &Process,
+    copying: Copying,
+    delete: Option<DeleteCallback>,
+    keyval: Out<i32>,
+) -> Result<()> {
     keyval.set(process.keyvals.create::<kind::Window>(copying, delete)?)
 }
 
@@ -38,7 +53,13 @@ pub fn set<K: Cache>(process: &Process, object: Handle<K>, keyval: i32, value: *
     K::with_attributes(process, object, |attributes| attributes.set(process, object, keyval, Value::Pointer(value)))
 }
 
-pub fn get<K: Cache>(process: &Process, object: Handle<K>, keyval: i32, value: Out<*mut c_void>, flag: Out<bool>) -> Result<()> {
+pub fn get<K: Cache>(
+    process: &Process,
+    object: Handle<K>,
+    keyval: i32,
+    value: Out<*mut c_void>,
+    flag: Out<bool>,
+) -> Result<()> {
     let found = K::with_attributes(process, object, |attributes| attributes.get::<K>(process, keyval))?;
     flag.set(found.is_some())?;
     found.map_or(Ok(()), |found| value.set(found.as_pointer()))

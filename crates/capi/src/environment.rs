@@ -64,8 +64,16 @@ pub fn abi_set_fortran_info(process: &Process, info: InfoHandle) -> Result<()> {
 
 /// # Safety
 /// Both addresses are null or have room for `size` bytes.
-pub unsafe fn abi_get_fortran_booleans(_: &Process, size: i32, truth: Address, falsity: Address, is_set: Out<bool>) -> Result<()> {
-    for ((to, name), bytes) in [(truth, "logical_true"), (falsity, "logical_false")].into_iter().zip(fortran::booleans(size)?) {
+pub unsafe fn abi_get_fortran_booleans(
+    _: &Process,
+    size: i32,
+    truth: Address,
+    falsity: Address,
+    is_set: Out<bool>,
+) -> Result<()> {
+    for ((to, name), bytes) in
+        [(truth, "logical_true"), (falsity, "logical_false")].into_iter().zip(fortran::booleans(size)?)
+    {
         let to = std::ptr::NonNull::new(to.get()?).ok_or_else(|| null_argument(name))?;
         // SAFETY: there are `size` bytes, for which the caller vouches.
         unsafe { to.as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };

@@ -4,15 +4,27 @@ use tutti_mpi::errhandler::{Handled, call_handler};
 
 use crate::prelude::*;
 
-pub fn comm_create_errhandler(process: &Process, callback: ErrorCallback, errhandler: Out<ErrhandlerHandle>) -> Result<()> {
+pub fn comm_create_errhandler(
+    process: &Process,
+    callback: ErrorCallback,
+    errhandler: Out<ErrhandlerHandle>,
+) -> Result<()> {
     errhandler.set(process.create_errhandler::<kind::Comm>(callback)?)
 }
 
-pub fn win_create_errhandler(process: &Process, callback: ErrorCallback, errhandler: Out<ErrhandlerHandle>) -> Result<()> {
+pub fn win_create_errhandler(
+    process: &Process,
+    callback: ErrorCallback,
+    errhandler: Out<ErrhandlerHandle>,
+) -> Result<()> {
     errhandler.set(process.create_errhandler::<kind::Window>(callback)?)
 }
 
-pub fn session_create_errhandler(process: &Process, callback: ErrorCallback, errhandler: Out<ErrhandlerHandle>) -> Result<()> {
+pub fn session_create_errhandler(
+    process: &Process,
+    callback: ErrorCallback,
+    errhandler: Out<ErrhandlerHandle>,
+) -> Result<()> {
     errhandler.set(process.create_errhandler::<kind::Session>(callback)?)
 }
 

@@ -8,7 +8,12 @@ pub fn info_create(process: &Process, info: Out<InfoHandle>) -> Result<()> {
     info.set(process.new_info(Info::default())?)
 }
 
-pub fn info_create_env(process: &Process, argc: i32, argv: Array<Option<CString>>, info: Out<InfoHandle>) -> Result<()> {
+pub fn info_create_env(
+    process: &Process,
+    argc: i32,
+    argv: Array<Option<CString>>,
+    info: Out<InfoHandle>,
+) -> Result<()> {
     let count = if argv.is_null() { 0 } else { size(argc, "argc")? };
     let words: Vec<Vec<u8>> = argv.iter(count)?.map_while(|word| word.map(CString::into_bytes)).collect();
     info.set(process.new_info(info::launch_info(&words)?)?)
@@ -34,7 +39,14 @@ pub fn info_delete(process: &Process, info: InfoHandle, key: &CStr) -> Result<()
     was_there.then_some(()).ok_or_else(|| Error::new(Class::InfoNokey, format!("The info object has no key {key:?}.")))
 }
 
-pub fn info_get(process: &Process, info: InfoHandle, key: &CStr, valuelen: i32, value: OutString, flag: Out<bool>) -> Result<()> {
+pub fn info_get(
+    process: &Process,
+    info: InfoHandle,
+    key: &CStr,
+    valuelen: i32,
+    value: OutString,
+    flag: Out<bool>,
+) -> Result<()> {
     let value = value.with_capacity(size(valuelen, "valuelen")? + 1);
     look_up(process, info, key, flag, |found| value.write(found).map(drop))
 }
@@ -50,7 +62,13 @@ pub fn info_get_string(
     look_up(process, info, key, flag, |found| write_sized(found, value, buflen, "buflen"))
 }
 
-pub fn info_get_valuelen(process: &Process, info: InfoHandle, key: &CStr, valuelen: Out<i32>, flag: Out<bool>) -> Result<()> {
+pub fn info_get_valuelen(
+    process: &Process,
+    info: InfoHandle,
+    key: &CStr,
+    valuelen: Out<i32>,
+    flag: Out<bool>,
+) -> Result<()> {
     look_up(process, info, key, flag, |found| valuelen.set(found.len() as i32))
 }
 
@@ -75,7 +93,13 @@ pub(crate) fn nth<T>(mut items: impl ExactSizeIterator<Item = T>, n: i32, what: 
     item.ok_or_else(|| Error::new(Class::Arg, format!("n is {n}, but there are {count} {what}, counted from 0.")))
 }
 
-fn look_up(process: &Process, info: InfoHandle, key: &CStr, flag: Out<bool>, give: impl FnOnce(&[u8]) -> Result<()>) -> Result<()> {
+fn look_up(
+    process: &Process,
+    info: InfoHandle,
+    key: &CStr,
+    flag: Out<bool>,
+    give: impl FnOnce(&[u8]) -> Result<()>,
+) -> Result<()> {
     let given = process.info(info)?.borrow().get_bytes(info::check_key(key.to_bytes())?).map(give).transpose()?;
     flag.set(given.is_some())
 }

@@ -6,7 +6,12 @@ use tutti_mpi::session::PROCESS_SETS;
 use crate::info::{nth, write_sized};
 use crate::prelude::*;
 
-pub fn session_init(process: &Process, info: InfoHandle, errhandler: ErrhandlerHandle, session: Out<SessionHandle>) -> Result<()> {
+pub fn session_init(
+    process: &Process,
+    info: InfoHandle,
+    errhandler: ErrhandlerHandle,
+    session: Out<SessionHandle>,
+) -> Result<()> {
     session.set(process.open_session(info, errhandler)?)
 }
 
@@ -20,7 +25,12 @@ pub fn session_get_info(process: &Process, session: SessionHandle, info_used: Ou
     info_used.set(process.new_info(process.session(session)?.info.clone())?)
 }
 
-pub fn session_get_num_psets(process: &Process, session: SessionHandle, info: InfoHandle, count: Out<i32>) -> Result<()> {
+pub fn session_get_num_psets(
+    process: &Process,
+    session: SessionHandle,
+    info: InfoHandle,
+    count: Out<i32>,
+) -> Result<()> {
     process.session(session)?;
     process.hints(info)?;
     count.set(PROCESS_SETS.len() as i32)
@@ -39,13 +49,23 @@ pub fn session_get_nth_pset(
     write_sized(nth(PROCESS_SETS.into_iter(), n, "process sets")?.as_bytes(), pset_name, pset_len, "pset_len")
 }
 
-pub fn session_get_pset_info(process: &Process, session: SessionHandle, pset_name: &CStr, info: Out<InfoHandle>) -> Result<()> {
+pub fn session_get_pset_info(
+    process: &Process,
+    session: SessionHandle,
+    pset_name: &CStr,
+    info: Out<InfoHandle>,
+) -> Result<()> {
     process.session(session)?;
     let size = process.process_set(pset_name.to_bytes())?.len();
     info.set(process.new_info(Info::from_iter([("mpi_size", size.to_string())]))?)
 }
 
-pub fn group_from_session_pset(process: &Process, session: SessionHandle, pset_name: &CStr, newgroup: Out<GroupHandle>) -> Result<()> {
+pub fn group_from_session_pset(
+    process: &Process,
+    session: SessionHandle,
+    pset_name: &CStr,
+    newgroup: Out<GroupHandle>,
+) -> Result<()> {
     let session = process.session(session)?;
     newgroup.set(process.new_group(process.process_set(pset_name.to_bytes())?, Some(session))?)
 }

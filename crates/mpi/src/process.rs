@@ -7,9 +7,9 @@ use std::ops::Deref;
 use tutti_engine::Engine;
 use tutti_sys::lock::{BiasedLock, Guard};
 
-use crate::error::codes::Codes;
 use crate::environment::Allocations;
 use crate::error::Result;
+use crate::error::codes::Codes;
 use crate::runtime::{self, link};
 use crate::{attribute, comm, datatype, errhandler, group, info, op, p2p, request, session, window};
 

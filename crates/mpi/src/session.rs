@@ -56,7 +56,8 @@ impl Process {
     /// Local: it waits for no other rank.
     pub fn open_session(&self, hints: InfoHandle, errhandler: ErrhandlerHandle) -> Result<SessionHandle> {
         let errhandler = Slot::new(self.errhandler::<kind::Session>(errhandler)?);
-        self.open_session_with(hints, errhandler.clone()).map_err(|error| error.raised_on(Rc::new(Unopened(errhandler))))
+        self.open_session_with(hints, errhandler.clone())
+            .map_err(|error| error.raised_on(Rc::new(Unopened(errhandler))))
     }
 
     fn open_session_with(&self, hints: InfoHandle, errhandler: Slot) -> Result<SessionHandle> {
@@ -92,7 +93,8 @@ impl Process {
 
 fn requested_level(hints: &Info) -> Result<ThreadLevel> {
     let Some(name) = hints.get_bytes(b"thread_level") else { return Ok(ThreadLevel::Multiple) };
-    let level = ThreadLevel::ALL.into_iter().find(|level| name.trim_ascii().eq_ignore_ascii_case(level.name().as_bytes()));
+    let level =
+        ThreadLevel::ALL.into_iter().find(|level| name.trim_ascii().eq_ignore_ascii_case(level.name().as_bytes()));
     level.ok_or_else(|| {
         let (name, known) = (String::from_utf8_lossy(name), ThreadLevel::ALL.map(ThreadLevel::name).join(", "));
         Error::new(Class::InfoValue, format!("The info key thread_level is {name:?}. It takes one of {known}."))

@@ -47,7 +47,11 @@ impl Value {
 /// A kind of object that has attributes.
 pub trait Cache: Kind {
     /// Keeps the object alive while `work` runs callbacks.
-    fn with_attributes<R>(process: &Process, object: Handle<Self>, work: impl FnOnce(&Attributes) -> Result<R>) -> Result<R>;
+    fn with_attributes<R>(
+        process: &Process,
+        object: Handle<Self>,
+        work: impl FnOnce(&Attributes) -> Result<R>,
+    ) -> Result<R>;
 }
 
 macro_rules! caches {

@@ -16,7 +16,8 @@ pub struct Allocations(RefCell<BTreeMap<*mut u8, Layout>>);
 
 impl Allocations {
     pub fn allocate(&self, size: i64, hints: &Info) -> Result<*mut u8> {
-        let size = usize::try_from(size).map_err(|_| Error::new(Class::Arg, format!("size is {size}; it cannot be negative.")))?;
+        let size = usize::try_from(size)
+            .map_err(|_| Error::new(Class::Arg, format!("size is {size}; it cannot be negative.")))?;
         let exhausted = || Error::new(Class::NoMem, format!("Cannot allocate {size} bytes."));
         let layout = Layout::from_size_align(size.max(1), alignment(hints)?).map_err(|_| exhausted())?;
         // SAFETY: the size is not zero.
@@ -35,7 +36,8 @@ impl Allocations {
             Some(layout) => unsafe { alloc::dealloc(base, layout) },
             None if base.is_null() => {}
             None => {
-                let cause = format!("base is {base:p}, which did not come from MPI_Alloc_mem or has already been freed.");
+                let cause =
+                    format!("base is {base:p}, which did not come from MPI_Alloc_mem or has already been freed.");
                 return Err(Error::new(Class::Base, cause));
             }
         }
@@ -47,6 +49,9 @@ fn alignment(hints: &Info) -> Result<usize> {
     let Some(text) = hints.get(ALIGNMENT_KEY) else { return Ok(CACHE_LINE) };
     match text.trim().parse::<usize>() {
         Ok(alignment) if alignment.is_power_of_two() => Ok(alignment.max(CACHE_LINE)),
-        _ => Err(Error::new(Class::InfoValue, format!("The info key {ALIGNMENT_KEY} is {text:?}. It takes a power of two."))),
+        _ => Err(Error::new(
+            Class::InfoValue,
+            format!("The info key {ALIGNMENT_KEY} is {text:?}. It takes a power of two."),
+        )),
     }
 }

@@ -5,11 +5,16 @@ use crate::info::Info;
 
 const DEFAULT_SIZES: [(&str, u8); 4] = [("logical", 4), ("integer", 4), ("real", 4), ("double_precision", 8)];
 const LOGICAL_SIZES: [usize; 5] = [1, 2, 4, 8, 16];
-const SIZED_TYPES: [(&str, &[usize]); 4] =
-    [("logical", &LOGICAL_SIZES), ("integer", &[1, 2, 4, 8, 16]), ("real", &[2, 4, 8, 16]), ("complex", &[4, 8, 16, 32])];
+const SIZED_TYPES: [(&str, &[usize]); 4] = [
+    ("logical", &LOGICAL_SIZES),
+    ("integer", &[1, 2, 4, 8, 16]),
+    ("real", &[2, 4, 8, 16]),
+    ("complex", &[4, 8, 16, 32]),
+];
 
 pub fn info() -> Info {
-    let mut info: Info = DEFAULT_SIZES.iter().map(|(name, size)| (format!("mpi_{name}_size"), size.to_string())).collect();
+    let mut info: Info =
+        DEFAULT_SIZES.iter().map(|(name, size)| (format!("mpi_{name}_size"), size.to_string())).collect();
     for (name, sizes) in SIZED_TYPES {
         sizes.iter().for_each(|size| info.set(format!("mpi_{name}{size}_supported"), "true"));
     }

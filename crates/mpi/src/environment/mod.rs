@@ -37,5 +37,8 @@ pub fn hardware_info() -> Info {
         ("PU", Part::Thread),
     ];
     let topology = Topology::allowed();
-    parts.into_iter().map(|(name, part)| (format!("hwloc://{name}"), (topology.parts(part).len() == 1).to_string())).collect()
+    parts
+        .into_iter()
+        .map(|(name, part)| (format!("hwloc://{name}"), (topology.parts(part).len() == 1).to_string()))
+        .collect()
 }

@@ -23,7 +23,8 @@ pub fn warn(step: &str, error: &Error) {
 /// Writes once, so that the lines of several ranks do not mix.
 pub fn print(headline: &str, details: &str) {
     let who = link::launcher().map_or_else(|_| "a process".to_owned(), |launcher| format!("rank {}", launcher.rank()));
-    let mut text = format!("tutti: {who} ({}, pid {}): {headline}\n", environment::processor_name(), std::process::id());
+    let mut text =
+        format!("tutti: {who} ({}, pid {}): {headline}\n", environment::processor_name(), std::process::id());
     text.extend(details.lines().flat_map(|line| ["  ", line, "\n"]));
     // With standard error closed there is nobody left to tell.
     let _ = std::io::stderr().write_all(text.as_bytes());

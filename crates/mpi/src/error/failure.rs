@@ -16,9 +16,10 @@ impl From<Box<Failure>> for Error {
                      Receive more elements, or ask for the size with MPI_Probe and MPI_Get_count."
                 ),
             ),
-            Failure::PeerLost { peer } => {
-                Self::new(Class::ProcAborted, format!("Rank {} of MPI_COMM_WORLD has ended, so it cannot take part.", peer.0))
-            }
+            Failure::PeerLost { peer } => Self::new(
+                Class::ProcAborted,
+                format!("Rank {} of MPI_COMM_WORLD has ended, so it cannot take part.", peer.0),
+            ),
             Failure::LauncherLost => Self::new(Class::ProcAborted, "The launcher that started this job is gone."),
             Failure::Abandoned => Self::new(Class::Other, "The operation was given up before it could complete."),
             Failure::Task(error) => match error.downcast::<Self>() {

@@ -65,7 +65,8 @@ impl Process {
             crowded: launcher.is_crowded(),
             roster: Box::new(Board(launcher)),
         });
-        let engine = engine.map_err(|error| Error::new(Class::Other, format!("Cannot set up shared memory: {error}.")))?;
+        let engine =
+            engine.map_err(|error| Error::new(Class::Other, format!("Cannot set up shared memory: {error}.")))?;
         // SAFETY: the handler only stores to statics, and libc forgets it if this library is unloaded.
         unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
         let engine = &*Box::leak(Box::new(engine));

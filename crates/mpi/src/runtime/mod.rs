@@ -38,7 +38,9 @@ impl ThreadLevel {
 
     pub fn from_code(code: i32) -> Result<Self> {
         let level = Self::ALL.into_iter().find(|&level| level as i32 == code);
-        level.ok_or_else(|| Error::new(Class::Arg, format!("The thread level is {code}, which is no MPI_THREAD_ constant.")))
+        level.ok_or_else(|| {
+            Error::new(Class::Arg, format!("The thread level is {code}, which is no MPI_THREAD_ constant."))
+        })
     }
 
     pub const fn name(self) -> &'static str {
@@ -125,7 +127,7 @@ impl Process {
             teardown.step("freeing messages", p2p::close(self));
             teardown.step("freeing datatypes", datatype::close(self));
             teardown.step("freeing operations", op::close(self));
-            teardown.step("freeing groups", group::close(self));
+            group::close(self);
             state.closer.set(None);
             if state.opens.get() > 1 {
                 // A callback has opened a session and left it open.

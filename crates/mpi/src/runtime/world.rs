@@ -66,7 +66,8 @@ impl Process {
         STAGE.store(FINALIZING, Release);
         let mut teardown = Teardown::new(self, "MPI_Finalize", None);
         for handle in [CommHandle::SELF, CommHandle::WORLD] {
-            teardown.step("deleting attributes", self.comm(handle).and_then(|comm| comm.attributes.discard(self, handle)));
+            teardown
+                .step("deleting attributes", self.comm(handle).and_then(|comm| comm.attributes.discard(self, handle)));
         }
         teardown.finish_sends();
         teardown.step("waiting for the other ranks", self.meet_world());
@@ -77,7 +78,8 @@ impl Process {
     /// On a channel of its own, so that it works even if an error has left the world's collectives out of step.
     fn meet_world(&self) -> Result<()> {
         let world = self.comm(CommHandle::WORLD)?;
-        let channel = Channel::intra(Context::WORLD.derive(FINALIZE_SALT), world.channel().local().clone(), world.rank());
+        let channel =
+            Channel::intra(Context::WORLD.derive(FINALIZE_SALT), world.channel().local().clone(), world.rank());
         Ok(tutti_coll::barrier(self.engine(), &channel)?)
     }
 }
@@ -85,7 +87,9 @@ impl Process {
 fn refuse_second_init() -> Result<()> {
     match STAGE.load(Acquire) {
         UNOPENED => Ok(()),
-        FINALIZED => Err(Error::new(Class::Other, "MPI_Finalize has been called. To use MPI again, call MPI_Session_init.")),
+        FINALIZED => {
+            Err(Error::new(Class::Other, "MPI_Finalize has been called. To use MPI again, call MPI_Session_init."))
+        }
         _ => Err(Error::new(Class::Other, "MPI is already initialized. MPI_Initialized tells whether it is.")),
     }
 }
