@@ -31,9 +31,9 @@ impl Allocations {
 
     /// Like `free`, this accepts a null pointer.
     pub fn free(&self, base: *mut u8) -> Result<()> {
-        match self.0.borrow_mut().remove(&base) {
+        match self.0.borrow_mut().remove_entry(&base) {
             // SAFETY: the block came from `allocate` with this layout, and has not been freed.
-            Some(layout) => unsafe { alloc::dealloc(base, layout) },
+            Some((block, layout)) => unsafe { alloc::dealloc(block, layout) },
             None if base.is_null() => {}
             None => {
                 let cause =
