@@ -1,0 +1,136 @@
+//! Making intercommunicators, and merging them.
+
+use tutti_engine::{Channel, Context, Engine, Peer};
+
+use super::{Comm, rendezvous};
+use crate::error::{Class, Error, Result};
+use crate::group::selection::check_rank;
+use crate::group::{Members, sets};
+use crate::handle::{CommHandle, ErrhandlerHandle, GroupHandle, InfoHandle};
+use crate::process::Process;
+
+impl Process {
+    /// `through`, `remote_leader` and `tag` matter only at the local leader.
+    pub fn create_intercomm(
+        &self,
+        local: &Comm,
+        local_leader: i32,
+        through: CommHandle,
+        remote_leader: i32,
+        tag: i32,
+    ) -> Result<CommHandle> {
+        local.require_intra()?;
+        let channel = join(self.engine(), local.channel(), local_leader, || {
+            let through = self.comm(through)?;
+            Ok((rendezvous::numbered(&through, tag)?, leader_of(through.channel().remote(), remote_leader)?))
+        })?;
+        self.register_comm(local.child(channel))
+    }
+
+    /// Each side is a group and its leader. The remote side matters only at the local leader, unless it is empty.
+    pub fn create_intercomm_from_groups(
+        &self,
+        (local, local_leader): (GroupHandle, i32),
+        (remote, remote_leader): (GroupHandle, i32),
+        tag: &[u8],
+        hints: InfoHandle,
+        errhandler: ErrhandlerHandle,
+    ) -> Result<CommHandle> {
+        self.create_without_parent(local, hints, errhandler, |members, rank| {
+            if remote == GroupHandle::EMPTY {
+                return Ok(None);
+            }
+            let spot = rendezvous::named(tag)?;
+            let side = rendezvous::meeting_channel(self.engine(), spot, members, rank);
+            let find_partner = || Ok((spot, leader_of(&self.group(remote)?.members, remote_leader)?));
+            join(self.engine(), &side, local_leader, find_partner).map(Some)
+        })
+    }
+
+    /// The side that passes `is_high` comes last. If both or neither do, the order is that of their first processes.
+    pub fn merge_intercomm(&self, parent: &Comm, is_high: bool) -> Result<CommHandle> {
+        const LOW: u8 = 1;
+        const HIGH: u8 = 2;
+        parent.require_inter()?;
+        let (engine, channel) = (self.engine(), parent.channel());
+        let context = channel.next_child();
+        // A reduction yields the other side's values, so a second one brings those of this side back.
+        let mut theirs = [if is_high { HIGH } else { LOW }];
+        tutti_coll::allreduce(engine, channel, &mut theirs, |a, b| a | b)?;
+        let mut ours = theirs;
+        tutti_coll::allreduce(engine, channel, &mut ours, |a, b| a | b)?;
+        if [ours, theirs].contains(&[LOW | HIGH]) {
+            return Err(Error::new(Class::Arg, "The argument high differs between processes of the same group."));
+        }
+        let (local, remote) = (channel.local(), channel.remote());
+        let (members, rank) = match (ours, engine.address(local.peer(0))) < (theirs, engine.address(remote.peer(0))) {
+            true => (sets::union(local, remote), channel.rank()),
+            false => (sets::union(remote, local), remote.len() + channel.rank()),
+        };
+        self.register_comm(parent.child(Channel::intra(context, members, rank)))
+    }
+}
+
+fn leader_of(remote: &Members, leader: i32) -> Result<Peer> {
+    Ok(remote.peer(check_rank("remote_leader", leader, remote.len())?))
+}
+
+/// What a leader learns from the other leader.
+struct Introduction {
+    context: Context,
+    addresses: Vec<u64>,
+}
+
+/// Joins the group of `side` to another. Only the leader calls `find_partner`, for a spot and the other leader.
+fn join(
+    engine: &Engine,
+    side: &Channel,
+    leader: i32,
+    find_partner: impl FnOnce() -> Result<(Context, Peer)>,
+) -> Result<Channel> {
+    let (local, leader) = (side.local(), check_rank("local_leader", leader, side.local().len())?);
+    let learnt = (side.rank() == leader).then(|| {
+        let (spot, partner) = find_partner()?;
+        meet_leader(engine, local, spot, partner)
+    });
+    let Introduction { context, addresses } = announce(engine, side, leader, learnt)?;
+    let peers: Option<Vec<Peer>> = addresses.into_iter().map(|address| engine.peer_at(address)).collect();
+    let peers = peers.ok_or_else(|| Error::new(Class::Comm, "The remote group has a process that cannot be reached."))?;
+    if let Some(shared) = peers.iter().find_map(|&peer| local.rank_of(peer)) {
+        let cause = format!("Rank {shared} of the local group is also in the remote group. The two must be disjoint.");
+        return Err(Error::new(Class::Comm, cause));
+    }
+    Ok(Channel::inter(context, local.clone(), Members::new(peers), side.rank()))
+}
+
+/// Each leader offers a fresh context and lists its group. Both take the lower offer.
+fn meet_leader(engine: &Engine, local: &Members, spot: Context, partner: Peer) -> Result<Introduction> {
+    if let Some(rank) = local.rank_of(partner) {
+        let cause = format!("The argument remote_leader names rank {rank} of the local group.");
+        return Err(Error::new(Class::Rank, cause));
+    }
+    let (me, other) = (engine.address(engine.me()), engine.address(partner));
+    let alone = |peer| Members::new(vec![peer]);
+    let bridge = Channel::inter(spot.derive(me.min(other)).derive(me.max(other)), alone(engine.me()), alone(partner), 0);
+    let offer = engine.fresh_context().0;
+    let ours: Vec<u64> = [offer].into_iter().chain(local.peers().map(|peer| engine.address(peer))).collect();
+    let mut addresses = tutti_coll::allgatherv(engine, &bridge, &ours)?.concat();
+    Ok(Introduction { context: Context(offer.min(addresses.remove(0))), addresses })
+}
+
+/// Passes on what the leader has learnt, or that it has failed, so that its group does not wait for ever.
+fn announce(engine: &Engine, side: &Channel, leader: usize, learnt: Option<Result<Introduction>>) -> Result<Introduction> {
+    // No group is empty, so a size of 0 marks an error code.
+    let mut head = match &learnt {
+        Some(Ok(introduction)) => [introduction.addresses.len() as u64, introduction.context.0],
+        Some(Err(error)) => [0, error.code() as u64],
+        None => [0, 0],
+    };
+    tutti_coll::bcast(engine, side, &mut head, leader)?;
+    let mut introduction = learnt.unwrap_or_else(|| match head {
+        [0, code] => Err(Error::from_code(code as i32, format!("The call failed at the local leader, rank {leader}."))),
+        [size, context] => Ok(Introduction { context: Context(context), addresses: vec![0; size as usize] }),
+    })?;
+    tutti_coll::bcast(engine, side, &mut introduction.addresses, leader)?;
+    Ok(introduction)
+}

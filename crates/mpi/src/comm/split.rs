@@ -1,0 +1,128 @@
+//! Splitting a communicator by colour, or by the hardware that processes share.
+
+use tutti_coll::Meeting;
+use tutti_engine::{Channel, Context};
+
+use super::hardware::{self, LEVELS};
+use super::hints::RESOURCE_TYPE;
+use super::Comm;
+use crate::error::{Class, Error, Result};
+use crate::group::{Members, sets};
+use crate::handle::{CommHandle, InfoHandle};
+use crate::info::Info;
+use crate::process::Process;
+
+/// Stands for `MPI_UNDEFINED` in messages.
+const NO_COLOUR: i32 = -1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SplitType {
+    Shared,
+    HardwareUnguided,
+    HardwareGuided,
+    ResourceGuided,
+}
+
+impl Process {
+    /// A process with a negative colour still takes part before it fails, so that none waits for it.
+    pub fn split_comm(&self, parent: &Comm, colour: Option<i32>, key: i32) -> Result<CommHandle> {
+        let poll = Poll::take(self, parent, [key, colour.unwrap_or(NO_COLOUR)])?;
+        if let Some(colour @ ..0) = colour {
+            let cause = format!("The argument color is {colour}. It must be MPI_UNDEFINED or not negative.");
+            return Err(Error::new(Class::Arg, cause));
+        }
+        poll.channel(parent, 1).map_or(Ok(CommHandle::NULL), |channel| self.register_comm(parent.child(channel)))
+    }
+
+    /// An unguided split names the kind of hardware that it chose in `info`, if that is not null.
+    pub fn split_comm_by_type(&self, parent: &Comm, by: Option<SplitType>, key: i32, info: InfoHandle) -> Result<CommHandle> {
+        let hints = self.hints(info)?;
+        // Some processes may pass `MPI_UNDEFINED`, so the message is the same for all types: a colour for each level.
+        let mut vote = [NO_COLOUR; 1 + LEVELS.len()];
+        match by {
+            None => {}
+            Some(SplitType::HardwareUnguided) => {
+                let places = self.unlocked(|| hardware::places(LEVELS.map(|level| level.part)));
+                vote[1..].copy_from_slice(&places.map(|place| place.unwrap_or(NO_COLOUR)));
+            }
+            Some(by) => vote.fill(self.guided_colour(parent, by, &hints).unwrap_or(NO_COLOUR)),
+        }
+        vote[0] = key;
+        let poll = Poll::take(self, parent, vote)?;
+        let (column, resource) = match by {
+            Some(SplitType::HardwareUnguided) => match (1..vote.len()).find(|&column| poll.divides(column)) {
+                Some(column) => (column, Some(LEVELS[column - 1].name)),
+                None => return Ok(CommHandle::NULL),
+            },
+            Some(SplitType::Shared) => (1, Some(hardware::SHARED_MEMORY)),
+            _ => (1, hints.get(RESOURCE_TYPE)),
+        };
+        let Some(channel) = poll.channel(parent, column) else { return Ok(CommHandle::NULL) };
+        let child = parent.child(channel);
+        child.set_hints(&hints);
+        if let Some(resource) = resource {
+            child.hints.borrow_mut().set(RESOURCE_TYPE, resource);
+            if by == Some(SplitType::HardwareUnguided) && !info.is_predefined() {
+                self.info(info)?.borrow_mut().set(RESOURCE_TYPE, resource);
+            }
+        }
+        self.register_comm(child)
+    }
+
+    fn guided_colour(&self, parent: &Comm, by: SplitType, hints: &Info) -> Option<i32> {
+        let resource = if by == SplitType::Shared { Some(hardware::SHARED_MEMORY) } else { hints.get(RESOURCE_TYPE) };
+        if let Some(resource) = resource {
+            let part = hardware::part_named(resource)?;
+            return self.unlocked(|| hardware::places([part]))[0];
+        }
+        let name = hints.get_bytes(b"mpi_pset_name").filter(|_| by == SplitType::ResourceGuided && parent.session.is_some())?;
+        let set = self.process_set(name).ok()?;
+        // Sets of one name, such as each process's mpi://SELF, are told apart by their first member in `parent`.
+        parent.channel().local().peers().position(|peer| set.rank_of(peer).is_some()).map(|rank| rank as i32)
+    }
+}
+
+/// What every member has passed to a split: a key, followed by one or more columns of colours.
+struct Poll<const WIDTH: usize> {
+    context: Context,
+    local: Vec<i32>,
+    /// Empty for an intracommunicator.
+    remote: Vec<i32>,
+}
+
+impl<const WIDTH: usize> Poll<WIDTH> {
+    fn take(process: &Process, parent: &Comm, vote: [i32; WIDTH]) -> Result<Self> {
+        let (engine, channel) = (process.engine(), parent.channel());
+        let context = channel.next_child();
+        let gathered = tutti_coll::allgather(engine, channel, &vote)?;
+        if !parent.is_inter() {
+            return Ok(Self { context, local: gathered, remote: Vec::new() });
+        }
+        let local = engine.block_on(Meeting::blocking(engine, &**channel).local().allgather(&vote))?;
+        Ok(Self { context, local, remote: gathered })
+    }
+
+    /// Whether this column puts some members together without the others.
+    fn divides(&self, column: usize) -> bool {
+        self.local.chunks(WIDTH).chain(self.remote.chunks(WIDTH)).any(|vote| vote[column] != self.local[column])
+    }
+
+    /// `None` if this process has no colour, or nobody in the remote group shares it.
+    fn channel(&self, parent: &Comm, column: usize) -> Option<Channel> {
+        let old = parent.channel();
+        let colour = self.local[old.rank() * WIDTH + column];
+        let context = self.context.derive(u64::try_from(colour).ok()?);
+        let select = |members: &Members, votes: &[i32]| {
+            let mut ranks: Vec<usize> = (0..members.len()).filter(|rank| votes[rank * WIDTH + column] == colour).collect();
+            ranks.sort_by_key(|rank| votes[rank * WIDTH]);
+            sets::pick(members, ranks)
+        };
+        let local = select(old.local(), &self.local);
+        let rank = local.rank_of(old.local().peer(old.rank()))?;
+        if !old.is_inter() {
+            return Some(Channel::intra(context, local, rank));
+        }
+        let remote = select(old.remote(), &self.remote);
+        (!remote.is_empty()).then(|| Channel::inter(context, local, remote, rank))
+    }
+}
