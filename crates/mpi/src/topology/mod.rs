@@ -122,8 +122,11 @@ impl Process {
     }
 
     /// Splits a grid into grids of the kept axes. Needs no communication.
+    ///
+    /// With no axis kept, the standard speaks of one grid without dimensions. As in `MPI_Cart_create`, rank 0 gets it.
     pub fn slice_grid(&self, parent: &Comm, is_kept: impl IntoIterator<Item = bool>) -> Result<CommHandle> {
         let (slice, ranks) = parent.cartesian()?.slice(parent.rank(), is_kept);
+        let ranks = if slice.axes().is_empty() { vec![0] } else { ranks };
         self.arrange(parent, ranks, Shape::Cartesian(slice), &Info::default())
     }
 
