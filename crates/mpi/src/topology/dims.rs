@@ -4,7 +4,8 @@ use crate::error::{Class, Error, Result};
 
 /// Replaces the zeros in `dims` so that the product is `nodes`.
 ///
-/// The new entries descend, and the first and last are as close as can be. Ties go to the smaller leading entries.
+/// The new entries descend, and the first and last are as close as can be. Ties go to the larger last entry, and
+/// then to the smaller leading ones.
 pub fn fill(nodes: i32, dims: &mut [i32]) -> Result<()> {
     if nodes < 1 {
         return Err(Error::new(Class::Arg, format!("The argument nnodes is {nodes}. It must be at least 1.")));
@@ -53,7 +54,7 @@ impl Search {
     fn extend(&mut self, rest: u32, count: u32) {
         if count == 1 {
             let spread = self.chosen.first().unwrap_or(&rest) - rest;
-            if spread < self.best_spread {
+            if spread < self.best_spread || spread == self.best_spread && self.best.last() < Some(&rest) {
                 self.best_spread = spread;
                 self.best = [&self.chosen[..], &[rest]].concat();
             }
@@ -67,8 +68,8 @@ impl Search {
             if !rest.is_multiple_of(factor) {
                 continue;
             }
-            // To do better, every later factor must be at least this. Larger choices only make that harder.
-            let needed = (self.chosen.first().unwrap_or(&factor) + 1).saturating_sub(self.best_spread);
+            // To do as well, every later factor must be at least this. Larger choices only make that harder.
+            let needed = self.chosen.first().unwrap_or(&factor).saturating_sub(self.best_spread);
             if power(needed, count - 1) > (rest / factor).into() {
                 break;
             }
@@ -135,7 +136,7 @@ mod tests {
         #[test]
         fn no_grid_is_more_even(left in 1..80, right in 1..80, count in 1..7usize) {
             let nodes = left * right;
-            let best = all_grids(nodes, count, nodes).into_iter().min_by_key(|grid| grid[0] - grid[count - 1]);
+            let best = all_grids(nodes, count, nodes).into_iter().min_by_key(|grid| (grid[0] - grid[count - 1], -grid[count - 1]));
             prop_assert_eq!(filled(nodes, &vec![0; count]).ok(), best);
         }
     }
@@ -143,6 +144,7 @@ mod tests {
     #[test]
     fn large_and_prime_sizes() {
         assert_eq!(filled(i32::MAX, &[0; 3]).unwrap(), [i32::MAX, 1, 1]);
+        assert_eq!(filled(5040, &[0; 3]).unwrap(), [21, 16, 15]);
         assert_eq!(filled(1_000_000_000, &[0; 3]).unwrap(), [1000; 3]);
         assert_eq!(filled(1 << 30, &[0; 1000]).unwrap(), [&[2; 30][..], &[1; 970]].concat());
         // No smaller number has as many divisors.
