@@ -4,8 +4,7 @@ use crate::error::{Class, Error, Result};
 
 /// Replaces the zeros in `dims` so that the product is `nodes`.
 ///
-/// The new entries descend, and the first and last are as close as can be. Ties go to the larger last entry, and
-/// then to the smaller leading ones.
+/// The new entries descend, and the first and last are as close as can be. Ties go to the larger trailing entries.
 pub fn fill(nodes: i32, dims: &mut [i32]) -> Result<()> {
     if nodes < 1 {
         return Err(Error::new(Class::Arg, format!("The argument nnodes is {nodes}. It must be at least 1.")));
@@ -54,7 +53,8 @@ impl Search {
     fn extend(&mut self, rest: u32, count: u32) {
         if count == 1 {
             let spread = self.chosen.first().unwrap_or(&rest) - rest;
-            if spread < self.best_spread || spread == self.best_spread && self.best.last() < Some(&rest) {
+            let ends_larger = || self.chosen.iter().chain([&rest]).rev().gt(self.best.iter().rev());
+            if spread < self.best_spread || spread == self.best_spread && ends_larger() {
                 self.best_spread = spread;
                 self.best = [&self.chosen[..], &[rest]].concat();
             }
@@ -136,7 +136,8 @@ mod tests {
         #[test]
         fn no_grid_is_more_even(left in 1..80, right in 1..80, count in 1..7usize) {
             let nodes = left * right;
-            let best = all_grids(nodes, count, nodes).into_iter().min_by_key(|grid| (grid[0] - grid[count - 1], -grid[count - 1]));
+            let evenness = |grid: &Vec<i32>| (grid[count - 1] - grid[0], grid.iter().rev().copied().collect::<Vec<_>>());
+ let best = all_grids(nodes, count, nodes).into_iter().max_by_key(evenness);
             prop_assert_eq!(filled(nodes, &vec![0; count]).ok(), best);
         }
     }
