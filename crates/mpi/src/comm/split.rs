@@ -15,12 +15,18 @@ use crate::process::Process;
 /// Stands for `MPI_UNDEFINED` in messages.
 const NO_COLOUR: i32 = -1;
 
+/// The values are the standard ABI's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(i32)]
 pub enum SplitType {
-    Shared,
-    HardwareUnguided,
-    HardwareGuided,
-    ResourceGuided,
+    Shared = 221,
+    HardwareUnguided = 222,
+    HardwareGuided = 223,
+    ResourceGuided = 224,
+}
+
+impl SplitType {
+    pub const ALL: [Self; 4] = [Self::Shared, Self::HardwareUnguided, Self::HardwareGuided, Self::ResourceGuided];
 }
 
 impl Process {
