@@ -47,6 +47,7 @@ pub mod collective;
 pub mod comm;
 pub mod conversion;
 pub mod datatype;
+pub mod dynamic;
 pub mod environment;
 pub mod errhandler;
 pub mod group;
