@@ -1,0 +1,61 @@
+//! Buffers that hold one block for each rank.
+
+use smallvec::SmallVec;
+use tutti_datatype::{Buffer, Datatype};
+
+/// A buffer with one block for each rank.
+pub trait Blocks {
+    /// Whether all blocks have one length, which every rank therefore knows.
+    const EVEN: bool;
+
+    fn block(&self, rank: usize) -> Buffer;
+
+    /// The packed bytes of the first `ranks` blocks.
+    fn total(&self, ranks: usize) -> usize {
+        (0..ranks).map(|rank| self.block(rank).len()).sum()
+    }
+}
+
+/// Blocks of one size, back to back.
+pub struct Even {
+    address: *mut u8,
+    count: usize,
+    datatype: Datatype,
+}
+
+/// Blocks of any size, place and datatype, as the `v` and `w` collectives have.
+pub type Uneven = SmallVec<[Buffer; 8]>;
+
+impl Even {
+    /// # Safety
+    /// `address` must hold `count` elements for each rank for as long as the collective runs.
+    #[inline]
+    pub unsafe fn new(address: *mut u8, count: usize, datatype: Datatype) -> Self {
+        Self { address, count, datatype }
+    }
+}
+
+impl Blocks for Even {
+    const EVEN: bool = true;
+
+    #[inline]
+    fn block(&self, rank: usize) -> Buffer {
+        let offset = ((rank * self.count) as isize).wrapping_mul(self.datatype.extent());
+        // SAFETY: `new` was promised a block for every rank.
+        unsafe { Buffer::new(self.address.wrapping_offset(offset), self.count, &self.datatype) }
+    }
+
+    #[inline]
+    fn total(&self, ranks: usize) -> usize {
+        ranks * self.count * self.datatype.size()
+    }
+}
+
+impl Blocks for Uneven {
+    const EVEN: bool = false;
+
+    #[inline]
+    fn block(&self, rank: usize) -> Buffer {
+        self[rank].clone()
+    }
+}

@@ -1,0 +1,80 @@
+//! What a communicator keeps for its collectives, and the two ways to drive one.
+
+use std::cell::{OnceCell, RefCell};
+use std::pin::pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use tutti_engine::{Channel, Engine, Failure, Lane};
+
+use crate::{Call, Collective, Selection};
+
+/// The collective state of one communicator. Making one neither allocates nor communicates.
+pub struct Team {
+    pub(crate) selection: Rc<Selection>,
+    /// Each pair of operation and algorithm that `coll_base_verbose` has already reported.
+    pub(crate) reported: RefCell<Vec<(&'static str, String)>>,
+}
+
+/// A collective's place in its communicator's order. Take it at the call, never inside a future.
+#[derive(Clone, Copy)]
+pub struct Ticket {
+    pub(crate) context: tutti_engine::Context,
+    pub(crate) tag: i32,
+}
+
+impl Ticket {
+    /// For a blocking or nonblocking collective.
+    #[inline]
+    pub fn next(channel: &Channel) -> Self {
+        Self::on(channel, Lane::Collective)
+    }
+
+    /// For a persistent collective. Every start reuses it, so starts need no common order.
+    pub fn persistent(channel: &Channel) -> Self {
+        Self::on(channel, Lane::Persistent)
+    }
+
+    #[inline]
+    fn on(channel: &Channel, lane: Lane) -> Self {
+        Self { context: channel.context().lane(lane), tag: channel.next_tag(lane) }
+    }
+}
+
+impl Team {
+    #[inline]
+    pub fn new(selection: Rc<Selection>) -> Self {
+        Self { selection, reported: RefCell::default() }
+    }
+
+    /// Runs `collective` to its end. The result is the first transfer that failed.
+    #[inline]
+    pub fn run<C: Collective>(&self, engine: &Engine, channel: &Channel, collective: &C) -> Result<(), Box<Failure>> {
+        let failure = OnceCell::new();
+        let call = Call::new::<C>(self, engine, channel, Ticket::next(channel), &failure).blocking(true);
+        finish(collective.run(&call));
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+
+    /// Runs `collective` inside a task of the engine, which must poll it to its end.
+    pub async fn perform<C: Collective>(
+        &self,
+        engine: &Engine,
+        channel: &Channel,
+        ticket: Ticket,
+        collective: &C,
+    ) -> Result<(), Box<Failure>> {
+        let failure = OnceCell::new();
+        collective.run(&Call::new::<C>(self, engine, channel, ticket, &failure)).await;
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+}
+
+/// Drives a future whose leaves block, which takes a single poll.
+#[inline(always)]
+pub(crate) fn finish<T>(future: impl Future<Output = T>) -> T {
+    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(output) => output,
+        Poll::Pending => unreachable!("a blocking collective never suspends"),
+    }
+}

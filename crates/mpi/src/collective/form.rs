@@ -1,0 +1,88 @@
+//! The three ways to call a collective.
+
+use std::rc::Rc;
+
+use tutti_coll::{Collective, ShortMessage, Ticket};
+use tutti_engine::{Engine, Failure, Outcome};
+
+use crate::comm::Comm;
+use crate::error::{Class, Error, Result};
+use crate::handle::{InfoHandle, RequestHandle};
+use crate::process::Process;
+
+pub trait Form {
+    type Output;
+
+    fn launch(self, process: &Process, comm: Rc<Comm>, plan: impl Collective + 'static) -> Result<Self::Output>;
+}
+
+pub struct Blocking;
+
+pub struct Nonblocking;
+
+/// Holds the hints, none of which changes anything.
+pub struct Persistent(pub InfoHandle);
+
+impl Form for Blocking {
+    type Output = ();
+
+    #[inline]
+    fn launch(self, process: &Process, comm: Rc<Comm>, plan: impl Collective + 'static) -> Result<()> {
+        comm.coll().run(process.engine(), comm.channel(), &plan).map_err(|failure| explain(*failure))
+    }
+}
+
+impl Form for Nonblocking {
+    type Output = RequestHandle;
+
+    #[inline]
+    fn launch(self, process: &Process, comm: Rc<Comm>, plan: impl Collective + 'static) -> Result<RequestHandle> {
+        let (engine, ticket, owner) = (process.engine(), Ticket::next(comm.channel()), comm.clone());
+        let task = engine.spawn(async move { outcome(comm.coll().perform(engine, comm.channel(), ticket, &plan).await) });
+        process.track(owner, Some(task))
+    }
+}
+
+impl Form for Persistent {
+    type Output = RequestHandle;
+
+    fn launch(self, process: &Process, comm: Rc<Comm>, plan: impl Collective + 'static) -> Result<RequestHandle> {
+        process.hints(self.0)?;
+        let (engine, ticket): (&'static Engine, _) = (process.engine(), Ticket::persistent(comm.channel()));
+        let kept = Rc::new((comm.clone(), plan));
+        process.persistent_task(comm, move || {
+            let kept = kept.clone();
+            engine.spawn(async move {
+                let (comm, plan) = &*kept;
+                outcome(comm.coll().perform(engine, comm.channel(), ticket, plan).await)
+            })
+        })
+    }
+}
+
+#[inline]
+fn outcome(result: Result<(), Box<Failure>>) -> Outcome {
+    result.map_or_else(|failure| Outcome::failed(explain(*failure).into()), |()| Outcome::DONE)
+}
+
+/// A collective's messages are not the user's, so mismatched lengths are told in terms of its arguments.
+#[cold]
+fn explain(failure: Failure) -> Error {
+    const RULE: &str = "All ranks must pass counts and datatypes that describe the same data.";
+    match failure {
+        Failure::Truncated { source, sent, capacity, .. } => Error::new(
+            Class::Truncate,
+            format!("Rank {source} sent {sent} bytes where this rank's arguments allow {capacity}.\n{RULE}"),
+        ),
+        Failure::Task(cause) => match cause.downcast::<ShortMessage>() {
+            Ok(short) => {
+                let ShortMessage { source, sent, expected } = *short;
+                let doubt = if sent == 0 { ", or the call has failed on that rank" } else { "" };
+                let cause = format!("Rank {source} sent {sent} bytes where this rank's arguments need {expected}{doubt}.");
+                Error::new(Class::NotSame, format!("{cause}\n{RULE}"))
+            }
+            Err(cause) => Box::new(Failure::Task(cause)).into(),
+        },
+        failure => Box::new(failure).into(),
+    }
+}

@@ -1,0 +1,17 @@
+//! Collective communication: which arguments count on this rank, and what they must be.
+//!
+//! Each function checks its arguments and returns a plan, which a [`Form`] runs at once, starts, or keeps. All are
+//! `unsafe` for one reason: the addresses must describe memory that stays valid until the collective has completed.
+#![allow(clippy::missing_safety_doc)]
+
+mod arguments;
+mod form;
+mod movement;
+mod neighbour;
+mod reducing;
+
+pub use arguments::{Array, Data, Layout, Listed, Typed};
+pub use form::{Blocking, Form, Nonblocking, Persistent};
+pub use movement::{allgather, alltoall, barrier, bcast, gather, scatter};
+pub use neighbour::{neighbour_allgather, neighbour_alltoall};
+pub use reducing::{Operands, allreduce, reduce, reduce_scatter, reduce_scatter_block, scan};
