@@ -1,5 +1,6 @@
 //! Safe wrappers over Linux.
 
+pub mod capacity;
 pub mod clock;
 pub mod cross_memory;
 pub mod futex;

@@ -1,0 +1,129 @@
+//! Waiting for other members of a window, and sharing the core with them.
+
+use std::hint;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+use tutti_engine::Failure;
+
+use super::board::Roll;
+use super::{Target, Window};
+use crate::error::Result;
+
+/// What calls cost, roughly in units of 4 ns, and how much a window may spend between two rounds of progress.
+pub(super) const DIRECT_READ: u32 = 1;
+pub(super) const SYNCHRONISATION: u32 = 8;
+pub(super) const SYSTEM_CALL: u32 = 64;
+const ALLOWANCE: u32 = 1024;
+
+const FREE: u32 = 0;
+const HELD: u32 = 1;
+const HELD_AND_AWAITED: u32 = 2;
+const SPINS_FOR_LATCH: u32 = 64;
+
+/// Holds a target's latch until it is dropped.
+pub(super) struct Latched<'a> {
+    window: &'a Window,
+    rank: usize,
+}
+
+impl Window {
+    /// Programs spin on calls that never block, so every so often these make progress and give up a crowded core.
+    #[inline]
+    pub(super) fn pace(&self, cost: u32) {
+        match self.allowance.get().checked_sub(cost) {
+            Some(left) => self.allowance.set(left),
+            None => self.pause(),
+        }
+    }
+
+    /// Counts a cost at a point where no pause may happen.
+    pub(super) fn spend(&self, cost: u32) {
+        self.allowance.set(self.allowance.get().saturating_sub(cost));
+    }
+
+    #[cold]
+    fn pause(&self) {
+        self.allowance.set(ALLOWANCE);
+        self.engine.progress();
+        self.engine.poll_failed();
+    }
+
+    /// Waits until `is_done`, which any member may have to bring about.
+    pub(super) fn await_members(&self, is_done: impl FnMut() -> bool) -> Result<()> {
+        self.await_ranks(|| 0..self.targets.len(), is_done)
+    }
+
+    /// Waits until `is_done`, or fails if one of the `awaited` ranks is lost. `is_done` is not called after it held.
+    pub(super) fn await_ranks<Ranks: Iterator<Item = usize>>(
+        &self,
+        awaited: impl Fn() -> Ranks,
+        mut is_done: impl FnMut() -> bool,
+    ) -> Result<()> {
+        let (mut done, mut lost) = (is_done(), None);
+        if !done {
+            self.engine.wait_until(|| {
+                // In this order, because a peer may do its part and end straight away.
+                lost = self.first_lost(awaited()).filter(|&rank| awaited().any(|still| still == rank));
+                done = done || is_done();
+                done || lost.is_some()
+            })?;
+        }
+        match lost {
+            Some(rank) if !done => Err(Box::new(Failure::PeerLost { peer: self.targets[rank].peer }).into()),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn first_lost(&self, mut ranks: impl Iterator<Item = usize>) -> Option<usize> {
+        ranks.find(|&rank| self.engine.is_lost(self.targets[rank].peer))
+    }
+
+    pub(super) fn wake(&self, rank: usize) {
+        self.engine.wake(self.targets[rank].peer);
+    }
+
+    /// Takes the short-lived lock that makes every accumulate on `target` atomic, whatever its type and size.
+    #[inline]
+    pub(super) fn latch(&self, target: &Target) -> Result<Latched<'_>> {
+        let rank = target.rank;
+        if self.board.station(rank).latch.compare_exchange(FREE, HELD, SeqCst, Relaxed).is_err() {
+            self.await_latch(rank)?;
+        }
+        Ok(Latched { window: self, rank })
+    }
+
+    #[cold]
+    fn await_latch(&self, rank: usize) -> Result<()> {
+        let latch = &self.board.station(rank).latch;
+        for _ in 0..SPINS_FOR_LATCH {
+            hint::spin_loop();
+            if latch.load(Relaxed) == FREE && latch.compare_exchange(FREE, HELD, SeqCst, Relaxed).is_ok() {
+                return Ok(());
+            }
+        }
+        let waiters = self.board.roll(rank, Roll::AwaitingLatch);
+        self.await_members(|| {
+            let is_noted = waiters.contains(self.rank);
+            if !is_noted {
+                waiters.insert(self.rank);
+            }
+            !(is_noted && latch.load(SeqCst) == HELD_AND_AWAITED) && latch.swap(HELD_AND_AWAITED, SeqCst) == FREE
+        })
+    }
+
+    #[cold]
+    fn wake_latch_waiters(&self, rank: usize) {
+        self.board.roll(rank, Roll::AwaitingLatch).drain(|waiter| self.wake(waiter));
+        // Pause soon, or a loop of atomics would take the latch again before the waiters get to run.
+        self.spend(ALLOWANCE);
+    }
+}
+
+impl Drop for Latched<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.window.board.station(self.rank).latch.swap(FREE, SeqCst) == HELD_AND_AWAITED {
+            self.window.wake_latch_waiters(self.rank);
+        }
+    }
+}
