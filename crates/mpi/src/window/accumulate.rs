@@ -1,10 +1,7 @@
-//! Accumulates and atomics. Each holds the target's latch while it reads, combines and writes, so that all are atomic
+//! Accumulates of any shape. Each holds the target's latch while it reads, combines and writes, so that all are atomic
 //! with respect to each other, for every type and however the target is reached.
 
-use std::mem::MaybeUninit;
-use std::slice;
-
-use tutti_datatype::{Basic, Buffer, Datatype, Family, Kernel};
+use tutti_datatype::{Basic, Buffer, Datatype, Kernel, Operation, kernel};
 use tutti_sys::scatter::Direction;
 
 use super::reach::{PIECE_LEN, Piece, Reach, pieces};
@@ -14,9 +11,6 @@ use super::{Target, Window};
 use crate::error::{Class, Error, Result};
 use crate::handle::{DatatypeHandle, OpHandle};
 use crate::process::Process;
-
-/// The extent of the widest predefined type.
-const WIDEST: usize = 32;
 
 /// What becomes of the target's values.
 #[derive(Clone, Copy)]
@@ -31,7 +25,8 @@ impl Window {
     ///
     /// # Safety
     /// `origin` and `result` describe valid memory.
-    pub unsafe fn accumulate(
+    #[inline(never)]
+    pub(super) unsafe fn accumulate_any(
         &self,
         process: &Process,
         origin: Local,
@@ -39,10 +34,11 @@ impl Window {
         remote: Remote,
         op: OpHandle,
     ) -> Result<()> {
-        let map = map_of(process, remote.datatype)?;
+        let map = process.datatype(remote.datatype)?.map.clone();
         let update = Update::new(process, op, &map)?;
         let operands = match update {
             Update::Keep if result.is_some() => None,
+            Update::Keep => return Err(Error::new(Class::Op, "MPI_NO_OP is only for calls that fetch a result.")),
             // SAFETY: the caller's promise.
             _ => Some(unsafe { update.buffer(process, "origin", origin, remote.datatype)? }),
         };
@@ -64,82 +60,6 @@ impl Window {
         if fetched > 0 {
             self.pace(DIRECT_READ);
         }
-        Ok(())
-    }
-
-    /// `remote` is one element.
-    ///
-    /// # Safety
-    /// `origin` and `result` each hold one element.
-    #[inline]
-    pub unsafe fn fetch_and_op(
-        &self,
-        process: &Process,
-        (origin, result): (*mut u8, *mut u8),
-        remote: Remote,
-        op: OpHandle,
-    ) -> Result<()> {
-        if let Some(basic) = predefined(process, remote.datatype)
-            && let len = basic.size()
-            && len == basic.extent()
-            && let Ok(update) = Update::of_basic(process, op, Some(basic))
-            && !result.is_null()
-            && (!origin.is_null() || matches!(update, Update::Keep))
-            && let Some(rank) = remote.rank
-            && let target = self.open_target(rank)?
-            && let Some(cell) = target.mapped(remote.displacement, len)
-        {
-            let mut before = MaybeUninit::<[u8; WIDEST]>::uninit();
-            let latched = self.latch(target)?;
-            // SAFETY: the caller's promise, and `cell` lies in the window.
-            unsafe {
-                copy_bytes(cell, before.as_mut_ptr().cast(), len);
-                update.apply(origin, cell, len);
-                drop(latched);
-                copy_bytes(before.as_ptr().cast(), result, len);
-            }
-            self.pace(DIRECT_READ);
-            return Ok(());
-        }
-        let one = |address| Local { address, count: 1, datatype: remote.datatype };
-        // SAFETY: the caller's promise.
-        unsafe { self.accumulate(process, one(origin), Some(one(result)), remote, op) }
-    }
-
-    /// `remote` is one element.
-    ///
-    /// # Safety
-    /// `origin`, `compare` and `result` each hold one element.
-    pub unsafe fn compare_and_swap(
-        &self,
-        process: &Process,
-        (origin, compare, result): (*mut u8, *mut u8, *mut u8),
-        remote: Remote,
-    ) -> Result<()> {
-        let len = comparable(process, remote.datatype)?.size();
-        let addresses = [("origin", origin), ("compare", compare), ("result", result)];
-        if let Some((name, _)) = addresses.into_iter().find(|(_, address)| address.is_null()) {
-            return Err(Error::new(Class::Buffer, format!("The {name} address is NULL.")));
-        }
-        let Some(rank) = remote.rank else { return Ok(()) };
-        let target = self.open_target(rank)?;
-        let there = match target.mapped(remote.displacement, len) {
-            // SAFETY: it lies in the window.
-            Some(cell) => unsafe { Buffer::bytes(cell, len) },
-            None => self.locate(process, target, remote)?,
-        };
-        let (mut before, whole) = ([0; WIDEST], Piece { offset: 0, len });
-        let latched = self.latch(target)?;
-        // SAFETY: the caller's promise, and `there` lies in the window.
-        unsafe {
-            self.copy(Direction::Read, target, &there, whole, before.as_mut_ptr())?;
-            if before[..len] == *slice::from_raw_parts(compare, len) {
-                self.copy(Direction::Write, target, &there, whole, origin)?;
-            }
-            drop(latched);
-            copy_bytes(before.as_ptr(), result, len);
-        }
-        self.pace(DIRECT_READ);
         Ok(())
     }
 }
@@ -197,6 +117,21 @@ impl Job<'_> {
 }
 
 impl Update {
+    fn new(process: &Process, op: OpHandle, map: &Datatype) -> Result<Self> {
+        let refuse = |class, cause: String| Err(Error::new(class, cause));
+        match (process.op(op)?.predefined(), map.uniform()) {
+            (None, _) => refuse(Class::Op, "The operation is the program's own; windows take predefined ones.".into()),
+            (Some(Operation::NoOp), _) => Ok(Self::Keep),
+            (Some(Operation::Replace), _) => Ok(Self::Replace),
+            (Some(_), None) if map.size() == 0 => Ok(Self::Replace),
+            (Some(_), None) => refuse(Class::Type, "The target datatype is made of several predefined types.".into()),
+            (Some(operation), Some(basic)) => match kernel(operation, basic) {
+                Some(kernel) => Ok(Self::Combine(kernel, basic)),
+                None => refuse(Class::Op, format!("{} does not apply to {}.", operation.name(), basic.name())),
+            },
+        }
+    }
+
     /// Checks that `local`, the argument called `name`, holds what the target's type holds.
     unsafe fn buffer(self, process: &Process, name: &str, local: Local, remote: DatatypeHandle) -> Result<Buffer> {
         // SAFETY: the caller's promise.
@@ -204,7 +139,7 @@ impl Update {
         if let Self::Combine(_, wanted) = self
             && local.datatype != remote
             && !buffer.is_empty()
-            && let given = map_of(process, local.datatype)?.uniform()
+            && let given = process.datatype(local.datatype)?.map.uniform()
             && given.is_none_or(|given| (given.family(), given.size()) != (wanted.family(), wanted.size()))
         {
             let (given, wanted) = (given.map_or("several types", Basic::name), wanted.name());
@@ -215,7 +150,6 @@ impl Update {
     }
 
     /// Updates `len` packed bytes at `values`.
-    #[inline(always)]
     unsafe fn apply(self, operands: *const u8, values: *mut u8, len: usize) {
         // SAFETY: the caller vouches for both ranges.
         unsafe {
@@ -223,7 +157,7 @@ impl Update {
                 Self::Keep => {}
                 Self::Replace => copy_bytes(operands, values, len),
                 Self::Combine(kernel, basic) if basic.size() == basic.extent() => {
-                    kernel(operands, values, values, if len == basic.size() { 1 } else { len / basic.size() });
+                    kernel(values, operands, values, len / basic.size());
                 }
                 Self::Combine(kernel, basic) => combine_padded(kernel, basic, operands, values, len),
             }
@@ -232,27 +166,16 @@ impl Update {
 }
 
 /// Kernels want a pair such as `MPI_DOUBLE_INT` laid out as a C struct, but packed data has no padding.
-#[inline(never)]
 unsafe fn combine_padded(kernel: Kernel, basic: Basic, operands: *const u8, values: *mut u8, len: usize) {
     let (count, pair) = (len / basic.size(), Datatype::basic(basic));
     let mut room = vec![0u8; 2 * count * basic.extent()];
-    let (left, right) = (room.as_mut_ptr(), room.as_mut_ptr().wrapping_add(count * basic.extent()));
+    let (given, held) = (room.as_mut_ptr(), room.as_mut_ptr().wrapping_add(count * basic.extent()));
     // SAFETY: the caller vouches for both ranges, and each half of `room` holds `count` pairs.
     unsafe {
-        let padded_values = Buffer::new(right, count, &pair);
-        Buffer::new(left, count, &pair).unpack(0, operands, len);
+        let padded_values = Buffer::new(held, count, &pair);
+        Buffer::new(given, count, &pair).unpack(0, operands, len);
         padded_values.unpack(0, values, len);
-        kernel(left, right, right, count);
+        kernel(held, given, held, count);
         padded_values.pack(0, values, len);
     }
-}
-
-fn comparable(process: &Process, datatype: DatatypeHandle) -> Result<Basic> {
-    let basic = predefined(process, datatype);
-    if let Some(basic) = basic.filter(|basic| matches!(basic.family(), Family::Integer | Family::Logical | Family::Byte)) {
-        return Ok(basic);
-    }
-    process.datatype(datatype)?;
-    let name = basic.map_or("a derived one", Basic::name);
-    Err(Error::new(Class::Type, format!("The datatype is {name}; only integers, logicals and bytes can be compared.")))
 }

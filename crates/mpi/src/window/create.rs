@@ -87,6 +87,7 @@ impl Process {
                 board,
                 targets,
                 epochs: Epochs::default(),
+                last_recipe: Cell::new(None),
                 has_unfenced_stores: Cell::new(false),
                 allowance: Cell::new(0),
                 enrolment: RefCell::new(enrolment),

@@ -7,6 +7,7 @@
 mod accumulate;
 mod active;
 mod agreement;
+mod atomic;
 mod board;
 mod create;
 mod epoch;
@@ -27,6 +28,7 @@ use std::sync::Arc;
 
 use tutti_engine::{Engine, Group, Peer};
 
+use self::atomic::Recipe;
 use self::board::Board;
 pub use self::offer::Memory;
 pub use self::epoch::Assertions;
@@ -63,6 +65,7 @@ pub struct Window {
     board: Arc<Board>,
     targets: Box<[Target]>,
     epochs: Epochs,
+    last_recipe: Cell<Option<Recipe>>,
     has_unfenced_stores: Cell<bool>,
     /// What calls may still cost before the next round of progress.
     allowance: Cell<u32>,

@@ -120,7 +120,10 @@ impl Window {
             return Err(Error::new(Class::Disp, cause));
         }
         let offset = i128::from(displacement) * displacement_unit as i128;
-        let span = span(&process.datatype(datatype)?.map, count).map(|(first, end)| (offset + first, offset + end));
+        let datatype = process.datatype(datatype)?;
+        datatype.check_committed()?;
+        datatype.bytes(count)?;
+        let span = span(&datatype.map, count).map(|(first, end)| (offset + first, offset + end));
         if let Some((first, end)) = span.filter(|_| self.flavor != Flavor::Dynamic)
             && (first < 0 || end > size as i128)
         {
@@ -132,7 +135,7 @@ impl Window {
             return Err(Error::new(Class::RmaRange, cause));
         }
         // SAFETY: the data lies in the window, and is used only as the target's reach allows.
-        let buffer = unsafe { process.buffer(address.wrapping_add(offset as usize) as *mut u8, count, datatype)? };
+        let buffer = unsafe { Buffer::new(address.wrapping_add(offset as usize) as _, count as usize, &datatype.map) };
         if let Some((first, end)) = span.filter(|_| self.flavor == Flavor::Dynamic) {
             self.require_attached(target, &buffer, Run { address: first as usize, len: (end - first) as usize })?;
         }

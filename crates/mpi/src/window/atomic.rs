@@ -1,0 +1,166 @@
+//! The entry to accumulates and atomics, with short paths for predefined types in mapped windows.
+
+use std::mem::MaybeUninit;
+use std::slice;
+
+use tutti_datatype::{Basic, Buffer, Family, Kernel, Operation, kernel};
+use tutti_sys::scatter::Direction;
+
+use super::Window;
+use super::reach::{PIECE_LEN, Piece};
+use super::transfer::{Local, Remote, copy_bytes};
+use super::wait::DIRECT_READ;
+use crate::datatype::basic_of;
+use crate::error::{Class, Error, Result};
+use crate::handle::{DatatypeHandle, OpHandle};
+use crate::process::Process;
+
+/// The size of the widest predefined type.
+const WIDEST: usize = 32;
+
+/// A predefined operation on a predefined type without padding. Their handles never go stale, so a window remembers
+/// the last one.
+#[derive(Clone, Copy)]
+pub(super) struct Recipe {
+    handles: (DatatypeHandle, OpHandle),
+    size: usize,
+    /// `None` for `MPI_NO_OP`, which must not write.
+    kernel: Option<Kernel>,
+}
+
+impl Window {
+    /// # Safety
+    /// `origin` describes valid memory.
+    #[inline]
+    pub unsafe fn accumulate(&self, process: &Process, origin: Local, remote: Remote, op: OpHandle) -> Result<()> {
+        if (origin.datatype, origin.count) == (remote.datatype, remote.count)
+            && let Some(Recipe { kernel: Some(kernel), .. }) = self.recipe(process, remote.datatype, op)
+            // SAFETY: the caller's promise.
+            && let len @ ..=PIECE_LEN = unsafe { origin.buffer(process)? }.len()
+            && let Some(rank) = remote.rank
+            && let target = self.open_target(rank)?
+            && let Some(values) = target.mapped(remote.displacement, len)
+        {
+            let _latched = self.latch(target)?;
+            // SAFETY: the caller's promise, and `values` lie in the window.
+            unsafe { kernel(values, origin.address, values, origin.count as usize) };
+            return Ok(());
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.accumulate_any(process, origin, None, remote, op) }
+    }
+
+    /// # Safety
+    /// `origin` and `result` describe valid memory.
+    pub unsafe fn get_accumulate(
+        &self,
+        process: &Process,
+        (origin, result): (Local, Local),
+        remote: Remote,
+        op: OpHandle,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.accumulate_any(process, origin, Some(result), remote, op) }
+    }
+
+    /// `remote` is one element.
+    ///
+    /// # Safety
+    /// `origin` and `result` each hold one element.
+    #[inline]
+    pub unsafe fn fetch_and_op(
+        &self,
+        process: &Process,
+        (origin, result): (*mut u8, *mut u8),
+        remote: Remote,
+        op: OpHandle,
+    ) -> Result<()> {
+        if let Some(Recipe { size, kernel, .. }) = self.recipe(process, remote.datatype, op)
+            && !result.is_null()
+            && !(origin.is_null() && kernel.is_some())
+            && let Some(rank) = remote.rank
+            && let target = self.open_target(rank)?
+            && let Some(value) = target.mapped(remote.displacement, size)
+        {
+            // Programs pass one variable as both origin and result, so the result is written last.
+            let mut before = MaybeUninit::<[u8; WIDEST]>::uninit();
+            let latched = self.latch(target)?;
+            // SAFETY: the caller's promise, and `value` lies in the window.
+            unsafe {
+                copy_bytes(value, before.as_mut_ptr().cast(), size);
+                if let Some(kernel) = kernel {
+                    kernel(value, origin, value, 1);
+                }
+                drop(latched);
+                copy_bytes(before.as_ptr().cast(), result, size);
+            }
+            self.pace(DIRECT_READ);
+            return Ok(());
+        }
+        let one = |address| Local { address, count: 1, datatype: remote.datatype };
+        // SAFETY: the caller's promise.
+        unsafe { self.accumulate_any(process, one(origin), Some(one(result)), remote, op) }
+    }
+
+    /// `remote` is one element.
+    ///
+    /// # Safety
+    /// `origin`, `compare` and `result` each hold one element.
+    pub unsafe fn compare_and_swap(
+        &self,
+        process: &Process,
+        (origin, compare, result): (*mut u8, *mut u8, *mut u8),
+        remote: Remote,
+    ) -> Result<()> {
+        let len = comparable(process, remote.datatype)?.size();
+        let addresses = [("origin", origin), ("compare", compare), ("result", result)];
+        if let Some((name, _)) = addresses.into_iter().find(|(_, address)| address.is_null()) {
+            return Err(Error::new(Class::Buffer, format!("The {name} address is NULL.")));
+        }
+        let Some(rank) = remote.rank else { return Ok(()) };
+        let target = self.open_target(rank)?;
+        let there = match target.mapped(remote.displacement, len) {
+            // SAFETY: it lies in the window.
+            Some(cell) => unsafe { Buffer::bytes(cell, len) },
+            None => self.locate(process, target, remote)?,
+        };
+        let (mut before, whole) = ([0; WIDEST], Piece { offset: 0, len });
+        let latched = self.latch(target)?;
+        // SAFETY: the caller's promise, and `there` lies in the window.
+        unsafe {
+            self.copy(Direction::Read, target, &there, whole, before.as_mut_ptr())?;
+            if before[..len] == *slice::from_raw_parts(compare, len) {
+                self.copy(Direction::Write, target, &there, whole, origin)?;
+            }
+            drop(latched);
+            copy_bytes(before.as_ptr(), result, len);
+        }
+        self.pace(DIRECT_READ);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn recipe(&self, process: &Process, datatype: DatatypeHandle, op: OpHandle) -> Option<Recipe> {
+        let last = self.last_recipe.get().filter(|last| last.handles == (datatype, op));
+        last.or_else(|| self.look_up_recipe(process, datatype, op))
+    }
+
+    #[inline(never)]
+    fn look_up_recipe(&self, process: &Process, datatype: DatatypeHandle, op: OpHandle) -> Option<Recipe> {
+        let basic = basic_of(datatype).filter(|basic| basic.size() == basic.extent())?;
+        let operation = process.op(op).ok()?.predefined()?;
+        let kernel = Some(kernel(operation, basic)?).filter(|_| operation != Operation::NoOp);
+        self.last_recipe.set(Some(Recipe { handles: (datatype, op), size: basic.size(), kernel }));
+        self.last_recipe.get()
+    }
+}
+
+fn comparable(process: &Process, datatype: DatatypeHandle) -> Result<Basic> {
+    let basic = basic_of(datatype);
+    if let Some(basic) = basic.filter(|basic| matches!(basic.family(), Family::Integer | Family::Logical | Family::Byte)) {
+        return Ok(basic);
+    }
+    process.datatype(datatype)?;
+    let name = basic.map_or("a derived one", Basic::name);
+    Err(Error::new(Class::Type, format!("The datatype is {name}; only integers, logicals and bytes can be compared.")))
+}
