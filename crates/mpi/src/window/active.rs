@@ -39,7 +39,8 @@ impl Window {
     }
 
     pub fn complete(&self) -> Result<()> {
-        let targets = self.epochs.access_group.take().ok_or_else(|| sync_error("No epoch of MPI_Win_start is open."))?;
+        let targets =
+            self.epochs.access_group.take().ok_or_else(|| sync_error("No epoch of MPI_Win_start is open."))?;
         targets.iter().for_each(|&rank| self.targets[rank].access.set(Access::Closed));
         self.signal(&targets, Roll::Completed);
         Ok(())

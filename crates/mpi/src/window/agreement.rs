@@ -3,7 +3,7 @@
 use tutti_engine::{Channel, Engine, Group};
 
 use crate::comm::Comm;
-use crate::error::{Class, Error, Result, SUCCESS};
+use crate::error::{Error, Result, SUCCESS};
 use crate::process::Process;
 
 pub(super) struct Members<'a> {
@@ -13,9 +13,7 @@ pub(super) struct Members<'a> {
 
 impl<'a> Members<'a> {
     pub(super) fn of(process: &Process, comm: &'a Comm) -> Result<Self> {
-        if comm.is_inter() {
-            return Err(Error::new(Class::Comm, "The communicator is an intercommunicator, which can have no window."));
-        }
+        comm.require_intra()?;
         Ok(Self { engine: process.engine(), channel: comm.channel() })
     }
 

@@ -157,7 +157,9 @@ impl Window {
 
 fn comparable(process: &Process, datatype: DatatypeHandle) -> Result<Basic> {
     let basic = basic_of(datatype);
-    if let Some(basic) = basic.filter(|basic| matches!(basic.family(), Family::Integer | Family::Logical | Family::Byte)) {
+    if let Some(basic) =
+        basic.filter(|basic| matches!(basic.family(), Family::Integer | Family::Logical | Family::Byte))
+    {
         return Ok(basic);
     }
     process.datatype(datatype)?;

@@ -51,7 +51,7 @@ impl Inbox {
 }
 
 pub(super) fn deliver(inbox: SocketName, segment: BorrowedFd<'_>) -> io::Result<()> {
-    let connection = Connection::connect(&inbox.text())?;
+    let connection = Connection::connect_nonblocking(&inbox.text())?;
     if !connection.peer()?.is_same_user {
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, "that process belongs to another user"));
     }

@@ -30,9 +30,9 @@ use tutti_engine::{Engine, Group, Peer};
 
 use self::atomic::Recipe;
 use self::board::Board;
-pub use self::offer::Memory;
 pub use self::epoch::Assertions;
 use self::epoch::{Access, Epochs};
+pub use self::offer::Memory;
 pub use self::passive::LockKind;
 use self::reach::Reach;
 use self::service::{Enrolment, Service};
@@ -45,6 +45,9 @@ use crate::info::Info;
 use crate::process::Process;
 use crate::session::Session;
 
+/// `MPI_MAX_OBJECT_NAME`, less the terminator.
+const MAX_NAME: usize = 127;
+
 #[derive(Default)]
 pub struct State {
     table: Table<kind::Window, Rc<Window>>,
@@ -55,9 +58,9 @@ pub struct Window {
     pub handle: WindowHandle,
     pub errhandler: Slot,
     pub attributes: Attributes,
-    pub name: RefCell<Vec<u8>>,
     pub group: Group,
     pub session: Option<Rc<Session>>,
+    name: RefCell<Vec<u8>>,
     hints: RefCell<Info>,
     flavor: Flavor,
     rank: usize,
@@ -107,6 +110,10 @@ impl Process {
         self.windows.table.get(handle)
     }
 
+    pub fn window_name(&self, handle: WindowHandle) -> Result<Vec<u8>> {
+        if handle.is_null() { Ok(b"MPI_WIN_NULL".to_vec()) } else { Ok(self.window(handle)?.name.borrow().clone()) }
+    }
+
     /// Collective: no member's memory goes away while another may still use it.
     pub fn free_window(&self, handle: WindowHandle) -> Result<()> {
         let window = self.window(handle)?;
@@ -139,6 +146,11 @@ impl Window {
         self.targets[self.rank].part.address
     }
 
+    /// A long name is cut, and trailing spaces do not count.
+    pub fn set_name(&self, name: &[u8]) {
+        self.name.replace(name[..name.len().min(MAX_NAME)].trim_ascii_end().to_vec());
+    }
+
     /// The part of `rank` if loads and stores reach it, and otherwise an empty one. `None` asks for the first part
     /// that is not empty.
     pub fn shared_part(&self, rank: Option<i32>) -> Result<Part> {
@@ -151,7 +163,9 @@ impl Window {
         };
         match rank {
             Some(rank) => self.target(rank).map(visible),
-            None => Ok(self.targets.iter().map(visible).find(|part| part.size > 0).unwrap_or(visible(&self.targets[0]))),
+            None => {
+                Ok(self.targets.iter().map(visible).find(|part| part.size > 0).unwrap_or(visible(&self.targets[0])))
+            }
         }
     }
 

@@ -79,12 +79,14 @@ impl Offer {
 
     pub(super) fn to_words(self) -> [usize; 11] {
         let Self { flavor, part, alignment, allows_gaps, attach_limit, inbox, probe } = self;
-        let (flavor, unit, gaps, pid) = (flavor as usize, part.displacement_unit, allows_gaps.into(), probe.pid as usize);
+        let (flavor, unit, gaps, pid) =
+            (flavor as usize, part.displacement_unit, allows_gaps.into(), probe.pid as usize);
         [flavor, part.address, part.size, unit, alignment, gaps, attach_limit, inbox.0, pid, probe.address, probe.value]
     }
 
     pub(super) fn from_words(words: [usize; 11]) -> Self {
-        let [flavor, address, size, displacement_unit, alignment, gaps, attach_limit, inbox, pid, beacon, value] = words;
+        let [flavor, address, size, displacement_unit, alignment, gaps, attach_limit, inbox, pid, beacon, value] =
+            words;
         let flavors = [Flavor::Create, Flavor::Allocate, Flavor::Shared];
         Self {
             flavor: flavors.into_iter().find(|&known| known as usize == flavor).unwrap_or(Flavor::Dynamic),

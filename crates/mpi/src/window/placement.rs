@@ -61,7 +61,8 @@ mod tests {
 
     #[test]
     fn parts_are_aligned_and_stay_apart_wherever_the_board_is_mapped() {
-        let wishes = [(0, 1), (5, 1 << 16), (PAGE + 1, 8), (3, 1 << 14)].map(|(size, alignment)| Wish { size, alignment });
+        let wishes =
+            [(0, 1), (5, 1 << 16), (PAGE + 1, 8), (3, 1 << 14)].map(|(size, alignment)| Wish { size, alignment });
         for (contiguous, board) in [true, false].into_iter().flat_map(|kind| (1..40).map(move |n| (kind, n * PAGE))) {
             let placement = Placement::new(PAGE, &wishes, contiguous).unwrap();
             let mut end = placement.offset(0, |rank| placement.shift(rank, wishes[rank], board));

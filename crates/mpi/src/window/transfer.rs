@@ -61,7 +61,8 @@ impl Window {
             && here.contiguous() == Some(origin.address)
             && let Some(there) = target.mapped(remote.displacement, here.len())
         {
-            let (from, to) = if direction == Direction::Read { (there, origin.address) } else { (origin.address, there) };
+            let (from, to) =
+                if direction == Direction::Read { (there, origin.address) } else { (origin.address, there) };
             // SAFETY: the caller's promise, and `there` lies in the window.
             unsafe { copy_bytes(from, to, here.len()) };
             return Ok(());
