@@ -69,7 +69,13 @@ pub fn comm_idup(process: &Process, comm: CommHandle, new: Out<CommHandle>, requ
     comm_idup_with_info(process, comm, InfoHandle::NULL, new, request)
 }
 
-pub fn comm_idup_with_info(process: &Process, comm: CommHandle, info: InfoHandle, new: Out<CommHandle>, request: Out<RequestHandle>) -> Result<()> {
+pub fn comm_idup_with_info(
+    process: &Process,
+    comm: CommHandle,
+    info: InfoHandle,
+    new: Out<CommHandle>,
+    request: Out<RequestHandle>,
+) -> Result<()> {
     let parent = process.comm(comm)?;
     comm_dup_with_info(process, comm, info, new)?;
     request.set(process.track(parent, None)?)
@@ -79,11 +85,24 @@ pub fn comm_create(process: &Process, comm: CommHandle, group: GroupHandle, new:
     new.set(process.create_comm(&*process.comm(comm)?, group)?)
 }
 
-pub fn comm_create_group(process: &Process, comm: CommHandle, group: GroupHandle, tag: i32, new: Out<CommHandle>) -> Result<()> {
+pub fn comm_create_group(
+    process: &Process,
+    comm: CommHandle,
+    group: GroupHandle,
+    tag: i32,
+    new: Out<CommHandle>,
+) -> Result<()> {
     new.set(process.create_comm_in_group(&*process.comm(comm)?, group, tag)?)
 }
 
-pub fn comm_create_from_group(process: &Process, group: GroupHandle, tag: &CStr, info: InfoHandle, errhandler: ErrhandlerHandle, new: Out<CommHandle>) -> Result<()> {
+pub fn comm_create_from_group(
+    process: &Process,
+    group: GroupHandle,
+    tag: &CStr,
+    info: InfoHandle,
+    errhandler: ErrhandlerHandle,
+    new: Out<CommHandle>,
+) -> Result<()> {
     new.set(process.create_comm_from_group(group, tag.to_bytes(), info, errhandler)?)
 }
 
@@ -91,22 +110,48 @@ pub fn comm_split(process: &Process, comm: CommHandle, colour: i32, key: i32, ne
     new.set(process.split_comm(&*process.comm(comm)?, (colour != UNDEFINED).then_some(colour), key)?)
 }
 
-pub fn comm_split_type(process: &Process, comm: CommHandle, split_type: i32, key: i32, info: InfoHandle, new: Out<CommHandle>) -> Result<()> {
+pub fn comm_split_type(
+    process: &Process,
+    comm: CommHandle,
+    split_type: i32,
+    key: i32,
+    info: InfoHandle,
+    new: Out<CommHandle>,
+) -> Result<()> {
     let by = SplitType::ALL.into_iter().find(|&known| known as i32 == split_type);
     // With an unknown type this process still takes part, so that none waits for it.
     let part = process.split_comm_by_type(&*process.comm(comm)?, by, key, info)?;
     if by.is_none() && split_type != UNDEFINED {
-        let cause = format!("The argument split_type is {split_type}. It takes MPI_UNDEFINED or an MPI_COMM_TYPE_ constant.");
+        let cause =
+            format!("The argument split_type is {split_type}. It takes MPI_UNDEFINED or an MPI_COMM_TYPE_ constant.");
         return Err(Error::new(Class::Arg, cause));
     }
     new.set(part)
 }
 
-pub fn intercomm_create(process: &Process, local: CommHandle, local_leader: i32, through: CommHandle, remote_leader: i32, tag: i32, new: Out<CommHandle>) -> Result<()> {
+pub fn intercomm_create(
+    process: &Process,
+    local: CommHandle,
+    local_leader: i32,
+    through: CommHandle,
+    remote_leader: i32,
+    tag: i32,
+    new: Out<CommHandle>,
+) -> Result<()> {
     new.set(process.create_intercomm(&*process.comm(local)?, local_leader, through, remote_leader, tag)?)
 }
 
-pub fn intercomm_create_from_groups(process: &Process, local: GroupHandle, local_leader: i32, remote: GroupHandle, remote_leader: i32, tag: &CStr, info: InfoHandle, errhandler: ErrhandlerHandle, new: Out<CommHandle>) -> Result<()> {
+pub fn intercomm_create_from_groups(
+    process: &Process,
+    local: GroupHandle,
+    local_leader: i32,
+    remote: GroupHandle,
+    remote_leader: i32,
+    tag: &CStr,
+    info: InfoHandle,
+    errhandler: ErrhandlerHandle,
+    new: Out<CommHandle>,
+) -> Result<()> {
     let (local, remote) = ((local, local_leader), (remote, remote_leader));
     new.set(process.create_intercomm_from_groups(local, remote, tag.to_bytes(), info, errhandler)?)
 }

@@ -20,7 +20,13 @@ pub fn group_rank(process: &Process, group: GroupHandle, rank: Out<i32>) -> Resu
     rank.set(rank_or(UNDEFINED, process.group(group)?.members.rank_of(process.engine().me())))
 }
 
-pub fn group_translate_ranks(process: &Process, from: GroupHandle, ranks: &[i32], to: GroupHandle, translated: OutArray<i32>) -> Result<()> {
+pub fn group_translate_ranks(
+    process: &Process,
+    from: GroupHandle,
+    ranks: &[i32],
+    to: GroupHandle,
+    translated: OutArray<i32>,
+) -> Result<()> {
     let (from, to) = (process.group(from)?.members, process.group(to)?.members);
     for (index, &rank) in ranks.iter().enumerate() {
         if rank == NO_PROCESS {
@@ -41,11 +47,21 @@ pub fn group_union(process: &Process, first: GroupHandle, second: GroupHandle, n
     new.set(process.combine_groups(first, second, sets::union)?)
 }
 
-pub fn group_intersection(process: &Process, first: GroupHandle, second: GroupHandle, new: Out<GroupHandle>) -> Result<()> {
+pub fn group_intersection(
+    process: &Process,
+    first: GroupHandle,
+    second: GroupHandle,
+    new: Out<GroupHandle>,
+) -> Result<()> {
     new.set(process.combine_groups(first, second, sets::intersection)?)
 }
 
-pub fn group_difference(process: &Process, first: GroupHandle, second: GroupHandle, new: Out<GroupHandle>) -> Result<()> {
+pub fn group_difference(
+    process: &Process,
+    first: GroupHandle,
+    second: GroupHandle,
+    new: Out<GroupHandle>,
+) -> Result<()> {
     new.set(process.combine_groups(first, second, sets::difference)?)
 }
 

@@ -73,6 +73,7 @@ pub mod prelude {
         OpHandle, RequestHandle, SessionHandle, WindowHandle, kind,
     };
     pub use tutti_mpi::process::Process;
+    pub use tutti_mpi::status::StatusOut;
 
     pub use crate::arguments::{
         Address, Array, CancelCallback, FreeCallback, Out, OutArray, OutStatus, OutStatuses, OutString, QueryCallback,

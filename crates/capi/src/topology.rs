@@ -29,7 +29,14 @@ pub fn dims_create(_: &Process, nodes: i32, extents: &mut [i32]) -> Result<()> {
     dims::fill(nodes, extents)
 }
 
-pub fn cart_create(process: &Process, comm: CommHandle, extents: &[i32], periods: &[bool], _reorder: bool, new: Out<CommHandle>) -> Result<()> {
+pub fn cart_create(
+    process: &Process,
+    comm: CommHandle,
+    extents: &[i32],
+    periods: &[bool],
+    _reorder: bool,
+    new: Out<CommHandle>,
+) -> Result<()> {
     let comm = process.comm(comm)?;
     new.set(process.create_topology(&comm, Shape::Cartesian(read_grid(&comm, extents, periods)?), &Info::default())?)
 }
@@ -48,7 +55,13 @@ pub fn cartdim_get(process: &Process, comm: CommHandle, count: Out<i32>) -> Resu
     count.set(process.comm(comm)?.cartesian()?.axes().len() as i32)
 }
 
-pub fn cart_get(process: &Process, comm: CommHandle, extents: OutArray<i32>, periods: OutArray<bool>, coordinates: OutArray<i32>) -> Result<()> {
+pub fn cart_get(
+    process: &Process,
+    comm: CommHandle,
+    extents: OutArray<i32>,
+    periods: OutArray<bool>,
+    coordinates: OutArray<i32>,
+) -> Result<()> {
     let comm = process.comm(comm)?;
     let grid = comm.cartesian()?;
     write_coordinates(grid, comm.rank(), &coordinates)?;
@@ -67,14 +80,28 @@ pub fn cart_rank(process: &Process, comm: CommHandle, coordinates: Array<i32>, r
     rank.set(grid.rank_at(&coordinates.read(grid.axes().len())?)? as i32)
 }
 
-pub fn cart_shift(process: &Process, comm: CommHandle, direction: i32, distance: i32, source: Out<i32>, destination: Out<i32>) -> Result<()> {
+pub fn cart_shift(
+    process: &Process,
+    comm: CommHandle,
+    direction: i32,
+    distance: i32,
+    source: Out<i32>,
+    destination: Out<i32>,
+) -> Result<()> {
     let comm = process.comm(comm)?;
     let [behind, ahead] = comm.cartesian()?.shift(comm.rank(), direction, distance)?;
     source.set(rank_or(NO_PROCESS, behind))?;
     destination.set(rank_or(NO_PROCESS, ahead))
 }
 
-pub fn graph_create(process: &Process, comm: CommHandle, index: &[i32], edges: Array<i32>, _reorder: bool, new: Out<CommHandle>) -> Result<()> {
+pub fn graph_create(
+    process: &Process,
+    comm: CommHandle,
+    index: &[i32],
+    edges: Array<i32>,
+    _reorder: bool,
+    new: Out<CommHandle>,
+) -> Result<()> {
     let comm = process.comm(comm)?;
     new.set(process.create_topology(&comm, Shape::Graph(read_graph(&comm, index, edges)?), &Info::default())?)
 }
@@ -104,7 +131,17 @@ pub fn graph_neighbors(process: &Process, comm: CommHandle, rank: i32, neighbour
     write_numbers(neighbours_of(&*process.comm(comm)?, rank)?, &neighbours)
 }
 
-pub fn dist_graph_create_adjacent(process: &Process, comm: CommHandle, sources: &[i32], source_weights: Option<Array<i32>>, destinations: &[i32], destination_weights: Option<Array<i32>>, info: InfoHandle, _reorder: bool, new: Out<CommHandle>) -> Result<()> {
+pub fn dist_graph_create_adjacent(
+    process: &Process,
+    comm: CommHandle,
+    sources: &[i32],
+    source_weights: Option<Array<i32>>,
+    destinations: &[i32],
+    destination_weights: Option<Array<i32>>,
+    info: InfoHandle,
+    _reorder: bool,
+    new: Out<CommHandle>,
+) -> Result<()> {
     let comm = process.comm(comm)?;
     let graph = DistributedGraph {
         sources: read_links(&comm, "sources", sources, source_weights)?,
@@ -114,7 +151,17 @@ pub fn dist_graph_create_adjacent(process: &Process, comm: CommHandle, sources: 
     new.set(process.create_topology(&comm, Shape::Distributed(graph), &process.hints(info)?)?)
 }
 
-pub fn dist_graph_create(process: &Process, comm: CommHandle, sources: &[i32], degrees: &[i32], destinations: Array<i32>, weights: Option<Array<i32>>, info: InfoHandle, _reorder: bool, new: Out<CommHandle>) -> Result<()> {
+pub fn dist_graph_create(
+    process: &Process,
+    comm: CommHandle,
+    sources: &[i32],
+    degrees: &[i32],
+    destinations: Array<i32>,
+    weights: Option<Array<i32>>,
+    info: InfoHandle,
+    _reorder: bool,
+    new: Out<CommHandle>,
+) -> Result<()> {
     let comm = process.comm(comm)?;
     let edges = distributed::count_edges(degrees).and_then(|count| {
         let links = read_links(&comm, "destinations", &destinations.read(count)?, weights)?;
@@ -123,7 +170,13 @@ pub fn dist_graph_create(process: &Process, comm: CommHandle, sources: &[i32], d
     new.set(process.create_distributed_graph(&comm, edges, weights.is_some(), &process.hints(info)?)?)
 }
 
-pub fn dist_graph_neighbors_count(process: &Process, comm: CommHandle, sources: Out<i32>, destinations: Out<i32>, is_weighted: Out<bool>) -> Result<()> {
+pub fn dist_graph_neighbors_count(
+    process: &Process,
+    comm: CommHandle,
+    sources: Out<i32>,
+    destinations: Out<i32>,
+    is_weighted: Out<bool>,
+) -> Result<()> {
     let comm = process.comm(comm)?;
     let graph = comm.distributed_graph()?;
     sources.set(graph.sources.len() as i32)?;
@@ -131,10 +184,19 @@ pub fn dist_graph_neighbors_count(process: &Process, comm: CommHandle, sources: 
     is_weighted.set(graph.is_weighted)
 }
 
-pub fn dist_graph_neighbors(process: &Process, comm: CommHandle, sources: OutArray<i32>, source_weights: Option<OutArray<i32>>, destinations: OutArray<i32>, destination_weights: Option<OutArray<i32>>) -> Result<()> {
+pub fn dist_graph_neighbors(
+    process: &Process,
+    comm: CommHandle,
+    sources: OutArray<i32>,
+    source_weights: Option<OutArray<i32>>,
+    destinations: OutArray<i32>,
+    destination_weights: Option<OutArray<i32>>,
+) -> Result<()> {
     let comm = process.comm(comm)?;
     let graph = comm.distributed_graph()?;
-    for (links, ranks, weights) in [(&graph.sources, sources, source_weights), (&graph.destinations, destinations, destination_weights)] {
+    for (links, ranks, weights) in
+        [(&graph.sources, sources, source_weights), (&graph.destinations, destinations, destination_weights)]
+    {
         ranks.write(links.iter().map(|link| link.rank as i32))?;
         if let Some(weights) = weights.filter(|_| graph.is_weighted) {
             weights.write(links.iter().map(|link| link.weight))?;

@@ -9,6 +9,7 @@ use crate::errhandler::{ErrorOwner, Slot};
 use crate::error::{Class, Error, Result};
 use crate::handle::{ErrhandlerHandle, InfoHandle, SessionHandle, Table, kind};
 use crate::info::Info;
+use crate::p2p::Attachment;
 use crate::process::Process;
 use crate::runtime::{Runtime, Teardown, ThreadLevel, link};
 
@@ -21,6 +22,7 @@ pub struct Session {
     pub errhandler: Slot,
     pub info: Info,
     pub runtime: Rc<Runtime>,
+    pub(crate) send_buffer: Attachment,
 }
 
 impl ErrorOwner for Session {
@@ -64,7 +66,9 @@ impl Process {
         let level = requested_level(&self.hints(hints)?)?;
         let info = Info::from_iter([("thread_level", level.name()), ("mpi_memory_alloc_kinds", MEMORY_KINDS)]);
         let runtime = self.open()?;
-        let handle = self.sessions.insert_with(|handle| Rc::new(Session { handle, errhandler, info, runtime }));
+        let send_buffer = Attachment::default();
+        let handle =
+            self.sessions.insert_with(|handle| Rc::new(Session { handle, errhandler, info, runtime, send_buffer }));
         handle.inspect_err(|_| self.close(&mut Teardown::new(self, "MPI_Session_init", None)))
     }
 

@@ -100,6 +100,12 @@ impl CStatus for Status {
             (*pointer).len = status.len;
         }
     }
+
+    #[inline(always)]
+    unsafe fn write_error(pointer: *mut Self, code: i32) {
+        // SAFETY: the caller vouches for the pointer.
+        unsafe { (*pointer).error = code };
+    }
 }
 
 /// `None` for `MPI_UNWEIGHTED`, and null for `MPI_WEIGHTS_EMPTY`.

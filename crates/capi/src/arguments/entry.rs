@@ -1,8 +1,11 @@
 //! The way in and out of every call that returns an error code.
 
-use tutti_mpi::errhandler::{Subject, raise};
-use tutti_mpi::error::{Result, SUCCESS};
+use std::backtrace::{Backtrace, BacktraceStatus};
+
+use tutti_mpi::errhandler::{Subject, raise, report};
+use tutti_mpi::error::{Class, Result, SUCCESS};
 use tutti_mpi::process::{self, Process};
+use tutti_mpi::runtime::link;
 
 /// Runs `handler` under the lock. Whatever wants to know of every call, and what it is about, belongs here.
 #[inline(always)]
@@ -34,8 +37,12 @@ pub fn without_lock(call: &'static str, subject: Subject, handler: impl FnOnce()
 /// Makes a panic end the job. It must not unwind into the program, which only a C++ error handler may do.
 pub extern "C" fn abort_on_panic() {
     std::panic::set_hook(Box::new(|panic| {
-        let backtrace = std::backtrace::Backtrace::capture();
-        eprintln!("tutti: internal error: {panic}\n{backtrace}");
-        std::process::abort()
+        let backtrace = Backtrace::capture();
+        let mut details = format!("{panic}\nThis is a bug in Tutti, not in the program.\n");
+        if backtrace.status() == BacktraceStatus::Captured {
+            details += &backtrace.to_string();
+        }
+        report::print("internal error", &details);
+        link::abort(Class::Intern.code())
     }));
 }

@@ -11,11 +11,13 @@ mod value;
 
 pub use self::array::{Array, InOutArray, Items, OutArray, array_length};
 pub use self::entry::{abort_on_panic, enter, without_lock};
-pub use self::status::{CStatus, OutStatus, OutStatuses, Status};
+pub use self::status::{CStatus, OutStatus, OutStatuses};
 pub use self::string::{Argument, OutString, read_string};
 pub use self::value::{Address, CValue, InOutSlot, Out, OutSlot, UNDEFINED, read};
 use tutti_mpi::error::{Class, Error};
 use tutti_mpi::handle::DatatypeHandle;
+pub use tutti_mpi::request::{CancelCallback, FreeCallback, QueryCallback};
+pub use tutti_mpi::status::Status;
 
 /// A program's reduction. Like every callback it must run without the lock.
 pub struct UserFunction {
@@ -24,11 +26,6 @@ pub struct UserFunction {
     /// The most elements that one call can take.
     pub max_count: usize,
 }
-
-/// The three callbacks of a generalized request. Each gives an error code.
-pub type QueryCallback = Box<dyn Fn(&mut Status) -> i32>;
-pub type FreeCallback = Box<dyn Fn() -> i32>;
-pub type CancelCallback = Box<dyn Fn(bool) -> i32>;
 
 #[cold]
 #[inline(never)]

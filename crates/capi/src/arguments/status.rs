@@ -1,15 +1,8 @@
 //! Statuses that a call fills in.
 
-use super::CValue;
+use tutti_mpi::status::{Status, StatusOut};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Status {
-    pub source: i32,
-    pub tag: i32,
-    pub error: i32,
-    pub len: usize,
-    pub cancelled: bool,
-}
+use super::CValue;
 
 /// An ABI's `MPI_Status`.
 pub trait CStatus: CValue<Status> {
@@ -21,6 +14,10 @@ pub trait CStatus: CValue<Status> {
     /// # Safety
     /// `pointer` is writable.
     unsafe fn write_except_error(pointer: *mut Self, status: &Status);
+
+    /// # Safety
+    /// `pointer` is writable.
+    unsafe fn write_error(pointer: *mut Self, code: i32);
 }
 
 /// An array of statuses, or `MPI_STATUSES_IGNORE`.
@@ -28,7 +25,8 @@ pub trait CStatus: CValue<Status> {
 pub struct OutStatuses {
     /// Null when ignored.
     pointer: *mut (),
-    store: unsafe fn(*mut (), usize, &Status, with_error: bool),
+    store: unsafe fn(*mut (), usize, &Status),
+    store_error: unsafe fn(*mut (), usize, i32),
 }
 
 impl OutStatuses {
@@ -36,14 +34,13 @@ impl OutStatuses {
     /// See the [module](super).
     #[inline(always)]
     pub unsafe fn new<C: CStatus>(pointer: *mut C) -> Self {
-        let store = |pointer: *mut (), index, status: &Status, with_error| {
-            // SAFETY: `write` passes back this pointer, with an index that the call's other arguments make valid.
-            unsafe {
-                let element = pointer.cast::<C>().add(index);
-                if with_error { element.write(C::store(*status)) } else { C::write_except_error(element, status) }
-            }
+        // SAFETY: `OutStatus` passes back this pointer, with an index that the call's other arguments make valid.
+        let store = |array: *mut (), index, status: &Status| unsafe {
+            C::write_except_error(array.cast::<C>().add(index), status)
         };
-        Self { pointer: if C::is_ignored(pointer) { std::ptr::null_mut() } else { pointer.cast() }, store }
+        // SAFETY: as above.
+        let store_error = |array: *mut (), index, code| unsafe { C::write_error(array.cast::<C>().add(index), code) };
+        Self { pointer: if C::is_ignored(pointer) { std::ptr::null_mut() } else { pointer.cast() }, store, store_error }
     }
 
     #[inline(always)]
@@ -78,24 +75,22 @@ impl OutStatus {
     pub fn is_ignored(self) -> bool {
         self.array.is_ignored()
     }
+}
 
-    /// Leaves `MPI_ERROR` alone, as most calls must.
+impl StatusOut for OutStatus {
     #[inline(always)]
-    pub fn set(self, status: &Status) {
-        self.write(status, false);
-    }
-
-    /// For empty statuses, and for calls that return `MPI_ERR_IN_STATUS`.
-    #[inline(always)]
-    pub fn set_with_error(self, status: &Status) {
-        self.write(status, true);
-    }
-
-    #[inline(always)]
-    fn write(self, status: &Status, with_error: bool) {
+    fn set(self, status: &Status) {
         if !self.is_ignored() {
             // SAFETY: the caller of `new` vouched for this element.
-            unsafe { (self.array.store)(self.array.pointer, self.index, status, with_error) };
+            unsafe { (self.array.store)(self.array.pointer, self.index, status) };
+        }
+    }
+
+    #[inline(always)]
+    fn set_error(self, code: i32) {
+        if !self.is_ignored() {
+            // SAFETY: the caller of `new` vouched for this element.
+            unsafe { (self.array.store_error)(self.array.pointer, self.index, code) };
         }
     }
 }

@@ -38,7 +38,8 @@ impl Form for Nonblocking {
     #[inline]
     fn launch(self, process: &Process, comm: Rc<Comm>, plan: impl Collective + 'static) -> Result<RequestHandle> {
         let (engine, ticket, owner) = (process.engine(), Ticket::next(comm.channel()), comm.clone());
-        let task = engine.spawn(async move { outcome(comm.coll().perform(engine, comm.channel(), ticket, &plan).await) });
+        let task =
+            engine.spawn(async move { outcome(comm.coll().perform(engine, comm.channel(), ticket, &plan).await) });
         process.track(owner, Some(task))
     }
 }
@@ -78,7 +79,8 @@ fn explain(failure: Failure) -> Error {
             Ok(short) => {
                 let ShortMessage { source, sent, expected } = *short;
                 let doubt = if sent == 0 { ", or the call has failed on that rank" } else { "" };
-                let cause = format!("Rank {source} sent {sent} bytes where this rank's arguments need {expected}{doubt}.");
+                let cause =
+                    format!("Rank {source} sent {sent} bytes where this rank's arguments need {expected}{doubt}.");
                 Error::new(Class::NotSame, format!("{cause}\n{RULE}"))
             }
             Err(cause) => Box::new(Failure::Task(cause)).into(),

@@ -67,7 +67,12 @@ unsafe fn rooted<L: Layout>(
     Ok(Gather { own, all, root })
 }
 
-pub unsafe fn allgather<L: Layout>(process: &Process, comm: &Comm, send: Data, receive: L) -> Result<Allgather<L::Blocks>> {
+pub unsafe fn allgather<L: Layout>(
+    process: &Process,
+    comm: &Comm,
+    send: Data,
+    receive: L,
+) -> Result<Allgather<L::Blocks>> {
     // SAFETY: the caller vouches for the memory.
     let (send, receive) = unsafe {
         let send = (!is_in_place(comm, send.address)).then(|| send.buffer(process, SEND)).transpose()?;

@@ -9,7 +9,12 @@ use crate::error::Result;
 use crate::process::Process;
 use crate::topology::{Neighbours, Shape};
 
-pub unsafe fn neighbour_allgather(process: &Process, comm: &Comm, send: Data, receive: impl Layout) -> Result<Neighbourhood> {
+pub unsafe fn neighbour_allgather(
+    process: &Process,
+    comm: &Comm,
+    send: Data,
+    receive: impl Layout,
+) -> Result<Neighbourhood> {
     let (sources, destinations) = comm.neighbours()?;
     // SAFETY: the caller vouches for the memory.
     let (own, incoming) = unsafe { (send.buffer(process, SEND)?, receive.blocks(process, RECEIVE, sources.len())?) };
@@ -19,7 +24,12 @@ pub unsafe fn neighbour_allgather(process: &Process, comm: &Comm, send: Data, re
     })
 }
 
-pub unsafe fn neighbour_alltoall<L: Layout>(process: &Process, comm: &Comm, send: L, receive: L) -> Result<Neighbourhood> {
+pub unsafe fn neighbour_alltoall<L: Layout>(
+    process: &Process,
+    comm: &Comm,
+    send: L,
+    receive: L,
+) -> Result<Neighbourhood> {
     let (sources, destinations) = comm.neighbours()?;
     // SAFETY: the caller vouches for the memory.
     let (outgoing, incoming) =
@@ -35,5 +45,8 @@ pub unsafe fn neighbour_alltoall<L: Layout>(process: &Process, comm: &Comm, send
 
 /// Pairs neighbours with their blocks. A `swap` of 1 reverses each two; `MPI_PROC_NULL` neighbours are left out.
 fn edges(neighbours: &Neighbours, swap: usize, block: impl Fn(usize) -> Buffer) -> Edges {
-    (0..neighbours.len()).map(|index| index ^ swap).filter_map(|index| Some((neighbours[index]?, block(index)))).collect()
+    (0..neighbours.len())
+        .map(|index| index ^ swap)
+        .filter_map(|index| Some((neighbours[index]?, block(index))))
+        .collect()
 }

@@ -42,7 +42,13 @@ pub unsafe fn allreduce(process: &Process, comm: &Comm, operands: Operands, coun
     unsafe { operands.check(process, comm, Some(count), Some(count)).map(Allreduce) }
 }
 
-pub unsafe fn reduce(process: &Process, comm: &Comm, operands: Operands, count: i64, root: i32) -> Result<Reduce<Reducer>> {
+pub unsafe fn reduce(
+    process: &Process,
+    comm: &Comm,
+    operands: Operands,
+    count: i64,
+    root: i32,
+) -> Result<Reduce<Reducer>> {
     let root = resolve_root(comm, root)?;
     let (sent, received) = (matches!(root, Root::Rank(_)).then_some(count), is_root(comm, root).then_some(count));
     // SAFETY: the caller vouches for the memory.
@@ -50,7 +56,13 @@ pub unsafe fn reduce(process: &Process, comm: &Comm, operands: Operands, count: 
     Ok(Reduce { reduction: reduction.transpose()?, root })
 }
 
-pub unsafe fn scan(process: &Process, comm: &Comm, operands: Operands, count: i64, exclusive: bool) -> Result<Scan<Reducer>> {
+pub unsafe fn scan(
+    process: &Process,
+    comm: &Comm,
+    operands: Operands,
+    count: i64,
+    exclusive: bool,
+) -> Result<Scan<Reducer>> {
     if comm.is_inter() {
         return Err(Error::new(Class::Comm, "comm is an intercommunicator, on which scans are not defined."));
     }
@@ -117,7 +129,9 @@ impl Operands {
         let input = match (sent, received) {
             (None, _) => ptr::null_mut(),
             (Some(count), Some(_)) if is_in_place(comm, self.send) => checked(output, count, RECEIVE)?,
-            (Some(_), Some(1..)) if self.send == output && datatype.map.size() > 0 => return Err(aliased(output, SEND)),
+            (Some(_), Some(1..)) if self.send == output && datatype.map.size() > 0 => {
+                return Err(aliased(output, SEND));
+            }
             (Some(count), _) => checked(self.send, count, SEND)?,
         };
         // SAFETY: the caller vouches for the memory.

@@ -95,7 +95,8 @@ fn join(
     });
     let Introduction { context, addresses } = announce(engine, side, leader, learnt)?;
     let peers: Option<Vec<Peer>> = addresses.into_iter().map(|address| engine.peer_at(address)).collect();
-    let peers = peers.ok_or_else(|| Error::new(Class::Comm, "The remote group has a process that cannot be reached."))?;
+    let peers =
+        peers.ok_or_else(|| Error::new(Class::Comm, "The remote group has a process that cannot be reached."))?;
     if let Some(shared) = peers.iter().find_map(|&peer| local.rank_of(peer)) {
         let cause = format!("Rank {shared} of the local group is also in the remote group. The two must be disjoint.");
         return Err(Error::new(Class::Comm, cause));
@@ -111,7 +112,8 @@ fn meet_leader(engine: &Engine, local: &Members, spot: Context, partner: Peer) -
     }
     let (me, other) = (engine.address(engine.me()), engine.address(partner));
     let alone = |peer| Members::new(vec![peer]);
-    let bridge = Channel::inter(spot.derive(me.min(other)).derive(me.max(other)), alone(engine.me()), alone(partner), 0);
+    let bridge =
+        Channel::inter(spot.derive(me.min(other)).derive(me.max(other)), alone(engine.me()), alone(partner), 0);
     let offer = engine.fresh_context().0;
     let ours: Vec<u64> = [offer].into_iter().chain(local.peers().map(|peer| engine.address(peer))).collect();
     let mut addresses = tutti_coll::allgatherv(engine, &bridge, &ours)?.concat();
@@ -119,7 +121,12 @@ fn meet_leader(engine: &Engine, local: &Members, spot: Context, partner: Peer) -
 }
 
 /// Passes on what the leader has learnt, or that it has failed, so that its group does not wait for ever.
-fn announce(engine: &Engine, side: &Channel, leader: usize, learnt: Option<Result<Introduction>>) -> Result<Introduction> {
+fn announce(
+    engine: &Engine,
+    side: &Channel,
+    leader: usize,
+    learnt: Option<Result<Introduction>>,
+) -> Result<Introduction> {
     // No group is empty, so a size of 0 marks an error code.
     let mut head = match &learnt {
         Some(Ok(introduction)) => [introduction.addresses.len() as u64, introduction.context.0],

@@ -23,6 +23,7 @@ use crate::group::Members;
 use crate::group::sets::{self, Likeness};
 use crate::handle::{CommHandle, Table, kind};
 use crate::info::Info;
+use crate::p2p::Attachment;
 use crate::process::Process;
 use crate::runtime::{Runtime, link};
 use crate::session::Session;
@@ -39,6 +40,7 @@ pub struct Comm {
     /// `None` in the world model.
     pub session: Option<Rc<Session>>,
     pub(crate) topology: Option<Rc<Topology>>,
+    pub(crate) send_buffer: Attachment,
     channel: Rc<Channel>,
     team: Team,
     runtime: Rc<Runtime>,
@@ -52,7 +54,9 @@ pub fn open_world(process: &Process, runtime: &Rc<Runtime>) -> Result<()> {
     let (me, size) = (process.engine().me(), link::launcher()?.size() as usize);
     let world = Channel::intra(Context::WORLD, Members::range(size), me.0 as usize);
     let alone = Channel::intra(Context::SELF, Members::new(vec![me]), 0);
-    for (handle, name, channel) in [(CommHandle::WORLD, "MPI_COMM_WORLD", world), (CommHandle::SELF, "MPI_COMM_SELF", alone)] {
+    for (handle, name, channel) in
+        [(CommHandle::WORLD, "MPI_COMM_WORLD", world), (CommHandle::SELF, "MPI_COMM_SELF", alone)]
+    {
         let comm = Comm { handle, ..Comm::new(channel, runtime.clone(), None, Slot::default()) };
         comm.set_name(name.as_bytes());
         process.comms.predefine(handle, Rc::new(comm));
@@ -117,6 +121,7 @@ impl Comm {
             attributes: Attributes::default(),
             session,
             topology: None,
+            send_buffer: Attachment::default(),
             channel: Rc::new(channel),
             team: Team::new(runtime.selection.clone()),
             runtime,
@@ -170,7 +175,10 @@ impl Comm {
         if !self.is_inter() {
             return Ok(());
         }
-        Err(Error::new(Class::Comm, format!("This call needs an intracommunicator, and {self} is an intercommunicator.")))
+        Err(Error::new(
+            Class::Comm,
+            format!("This call needs an intracommunicator, and {self} is an intercommunicator."),
+        ))
     }
 
     pub fn require_inter(&self) -> Result<()> {

@@ -22,7 +22,10 @@ const NAMED: u64 = u64::from_be_bytes(*b"by name ");
 /// The spot for an integer tag on a communicator. It does not disturb messages that have the same tag.
 pub(super) fn numbered(comm: &Comm, tag: i32) -> Result<Context> {
     if tag < 0 {
-        return Err(Error::new(Class::Tag, format!("The argument tag is {tag}. It must not be negative or a wildcard.")));
+        return Err(Error::new(
+            Class::Tag,
+            format!("The argument tag is {tag}. It must not be negative or a wildcard."),
+        ));
     }
     Ok(comm.channel().context().derive(NUMBERED).derive(tag as u64))
 }

@@ -3,9 +3,9 @@
 use tutti_coll::Meeting;
 use tutti_engine::{Channel, Context};
 
+use super::Comm;
 use super::hardware::{self, LEVELS};
 use super::hints::RESOURCE_TYPE;
-use super::Comm;
 use crate::error::{Class, Error, Result};
 use crate::group::{Members, sets};
 use crate::handle::{CommHandle, InfoHandle};
@@ -41,7 +41,13 @@ impl Process {
     }
 
     /// An unguided split names the kind of hardware that it chose in `info`, if that is not null.
-    pub fn split_comm_by_type(&self, parent: &Comm, by: Option<SplitType>, key: i32, info: InfoHandle) -> Result<CommHandle> {
+    pub fn split_comm_by_type(
+        &self,
+        parent: &Comm,
+        by: Option<SplitType>,
+        key: i32,
+        info: InfoHandle,
+    ) -> Result<CommHandle> {
         let hints = self.hints(info)?;
         // Some processes may pass `MPI_UNDEFINED`, so the message is the same for all types: a colour for each level.
         let mut vote = [NO_COLOUR; 1 + LEVELS.len()];
@@ -81,7 +87,9 @@ impl Process {
             let part = hardware::part_named(resource)?;
             return self.unlocked(|| hardware::places([part]))[0];
         }
-        let name = hints.get_bytes(b"mpi_pset_name").filter(|_| by == SplitType::ResourceGuided && parent.session.is_some())?;
+        let name = hints
+            .get_bytes(b"mpi_pset_name")
+            .filter(|_| by == SplitType::ResourceGuided && parent.session.is_some())?;
         let set = self.process_set(name).ok()?;
         // Sets of one name, such as each process's mpi://SELF, are told apart by their first member in `parent`.
         parent.channel().local().peers().position(|peer| set.rank_of(peer).is_some()).map(|rank| rank as i32)
@@ -119,7 +127,8 @@ impl<const WIDTH: usize> Poll<WIDTH> {
         let colour = self.local[old.rank() * WIDTH + column];
         let context = self.context.derive(u64::try_from(colour).ok()?);
         let select = |members: &Members, votes: &[i32]| {
-            let mut ranks: Vec<usize> = (0..members.len()).filter(|rank| votes[rank * WIDTH + column] == colour).collect();
+            let mut ranks: Vec<usize> =
+                (0..members.len()).filter(|rank| votes[rank * WIDTH + column] == colour).collect();
             ranks.sort_by_key(|rank| votes[rank * WIDTH]);
             sets::pick(members, ranks)
         };

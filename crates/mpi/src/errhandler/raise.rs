@@ -21,7 +21,7 @@ pub enum Subject {
 pub fn raise(process: &Process, call: &str, subject: Subject, error: Error) -> i32 {
     let owner = error.owner().cloned().or_else(|| find(process, subject)).or_else(|| fallback(process));
     call_handler(process, call, owner, &error);
-    error.code()
+    error.returned()
 }
 
 /// Runs `owner`'s handler, or the initial one.

@@ -24,6 +24,7 @@ struct Details {
     code: i32,
     cause: String,
     owner: Option<Owner>,
+    is_in_status: bool,
 }
 
 impl Error {
@@ -38,7 +39,7 @@ impl Error {
     #[cold]
     #[inline(never)]
     pub fn from_code(code: i32, cause: impl Into<String>) -> Self {
-        Self(Box::new(Details { code, cause: cause.into(), owner: None }))
+        Self(Box::new(Details { code, cause: cause.into(), owner: None, is_in_status: false }))
     }
 
     /// Names the object whose handler gets this error, unless one has been named already.
@@ -49,7 +50,28 @@ impl Error {
         self
     }
 
-    /// What the call returns. Our own codes equal their classes, because many programs compare the two directly.
+    /// Adds a line to the cause.
+    #[cold]
+    #[must_use]
+    pub fn with_note(mut self, note: &str) -> Self {
+        self.0.cause.extend(["\n", note]);
+        self
+    }
+
+    /// For one of several requests: its handler gets this code, and the call returns `MPI_ERR_IN_STATUS`.
+    #[cold]
+    #[must_use]
+    pub fn in_status(mut self) -> Self {
+        self.0.is_in_status = true;
+        self
+    }
+
+    /// What the call returns.
+    pub fn returned(&self) -> i32 {
+        if self.0.is_in_status { Class::InStatus.code() } else { self.code() }
+    }
+
+    /// Our own codes equal their classes, because many programs compare the two directly.
     pub fn code(&self) -> i32 {
         self.0.code
     }

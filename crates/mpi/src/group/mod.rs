@@ -58,7 +58,11 @@ impl Process {
     }
 
     /// `select` takes the group's size and returns the ranks to keep, as the functions in [`selection`] do.
-    pub fn subgroup(&self, handle: GroupHandle, select: impl FnOnce(usize) -> Result<Vec<usize>>) -> Result<GroupHandle> {
+    pub fn subgroup(
+        &self,
+        handle: GroupHandle,
+        select: impl FnOnce(usize) -> Result<Vec<usize>>,
+    ) -> Result<GroupHandle> {
         let Group { members, session } = self.group(handle)?;
         self.new_group(sets::pick(&members, select(members.len())?), session)
     }

@@ -10,7 +10,8 @@ pub type Range = [i32; 3];
 /// Checks that `value` is one of `size` ranks. `argument` is its name in the call.
 pub fn check_rank(argument: impl Display, value: i32, size: usize) -> Result<usize> {
     usize::try_from(value).ok().filter(|&rank| rank < size).ok_or_else(|| {
-        let valid = size.checked_sub(1).map_or("The group is empty".into(), |last| format!("The ranks are 0 to {last}"));
+        let valid =
+            size.checked_sub(1).map_or("The group is empty".into(), |last| format!("The ranks are 0 to {last}"));
         Error::new(Class::Rank, format!("The argument {argument} is {value}. {valid}."))
     })
 }
@@ -21,7 +22,10 @@ pub fn listed(size: usize, ranks: &[i32]) -> Result<Vec<usize>> {
     let checked = ranks.iter().enumerate().map(|(index, &value)| {
         let rank = check_rank(format_args!("ranks[{index}]"), value, size)?;
         if std::mem::replace(&mut is_taken[rank], true) {
-            return Err(Error::new(Class::Rank, format!("The argument ranks[{index}] lists rank {rank} a second time.")));
+            return Err(Error::new(
+                Class::Rank,
+                format!("The argument ranks[{index}] lists rank {rank} a second time."),
+            ));
         }
         Ok(rank)
     });
@@ -47,7 +51,9 @@ pub fn in_ranges(size: usize, ranges: &[Range]) -> Result<Vec<usize>> {
         for value in (0..=(last - first) / stride).map(|step| first + step * stride) {
             match usize::try_from(value).ok().filter(|&rank| rank < size) {
                 None => return Err(refuse(format!("and {value} is not among the group's {size} ranks"))),
-                Some(rank) if is_taken[rank] => return Err(refuse(format!("and an earlier range has rank {rank} too"))),
+                Some(rank) if is_taken[rank] => {
+                    return Err(refuse(format!("and an earlier range has rank {rank} too")));
+                }
                 Some(rank) => {
                     is_taken[rank] = true;
                     ranks.push(rank);

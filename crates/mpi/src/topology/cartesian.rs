@@ -25,11 +25,14 @@ impl Cartesian {
             return Err(Error::new(Class::Dims, cause));
         }
         if extents.iter().fold(1usize, |size, &extent| size.saturating_mul(extent as usize)) > available {
-            let cause = format!("The argument dims is {extents:?}, more than the communicator's {available} processes.");
+            let cause =
+                format!("The argument dims is {extents:?}, more than the communicator's {available} processes.");
             return Err(Error::new(Class::Arg, cause));
         }
         let axes = extents.iter().zip(periods);
-        Ok(Self::of(axes.map(|(&extent, is_periodic)| Axis { extent: extent as usize, is_periodic, stride: 0 }).collect()))
+        Ok(Self::of(
+            axes.map(|(&extent, is_periodic)| Axis { extent: extent as usize, is_periodic, stride: 0 }).collect(),
+        ))
     }
 
     fn of(mut axes: Vec<Axis>) -> Self {
@@ -69,7 +72,10 @@ impl Cartesian {
     pub fn shift(&self, rank: usize, direction: i32, distance: i32) -> Result<[Option<usize>; 2]> {
         let axis = usize::try_from(direction).ok().and_then(|index| self.axes.get(index)).ok_or_else(|| {
             let count = self.axes.len();
-            Error::new(Class::Arg, format!("The argument direction is {direction}, but the grid has {count} dimensions."))
+            Error::new(
+                Class::Arg,
+                format!("The argument direction is {direction}, but the grid has {count} dimensions."),
+            )
         })?;
         Ok(axis.either_side(rank, distance.into()))
     }

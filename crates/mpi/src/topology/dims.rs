@@ -17,7 +17,8 @@ pub fn fill(nodes: i32, dims: &mut [i32]) -> Result<()> {
     let mut fixed = dims.iter().filter(|&&extent| extent != 0);
     let rest = fixed.try_fold(nodes, |rest, extent| (rest % extent == 0).then(|| rest / extent));
     let Some(rest) = rest.filter(|&rest| free > 0 || rest == 1) else {
-        let cause = format!("The argument nnodes is {nodes}, and no grid of that size fits the argument dims, {dims:?}.");
+        let cause =
+            format!("The argument nnodes is {nodes}, and no grid of that size fits the argument dims, {dims:?}.");
         return Err(Error::new(Class::Dims, cause));
     };
     let factors = even_factors(rest as u32, free).into_iter().chain(std::iter::repeat(1));
@@ -61,7 +62,8 @@ impl Search {
             return;
         }
         let largest_prime = self.primes.iter().copied().find(|&prime| rest.is_multiple_of(prime)).unwrap_or(1);
-        let least = self.divisors.partition_point(|&factor| factor < largest_prime || power(factor, count) < rest.into());
+        let least =
+            self.divisors.partition_point(|&factor| factor < largest_prime || power(factor, count) < rest.into());
         let most = self.divisors.partition_point(|factor| factor <= self.chosen.last().unwrap_or(&rest));
         for index in least..most {
             let factor = self.divisors[index];
@@ -127,20 +129,21 @@ mod tests {
             return if nodes == 1 { vec![vec![]] } else { vec![] };
         }
         let firsts = (1..=most.min(nodes)).filter(|first| nodes % first == 0);
-        let starting_with =
-            |first| all_grids(nodes / first, count - 1, first).into_iter().map(move |rest| [vec![first], rest].concat());
+        let starting_with = |first| {
+            all_grids(nodes / first, count - 1, first).into_iter().map(move |rest| [vec![first], rest].concat())
+        };
         firsts.flat_map(starting_with).collect()
     }
 
     proptest! {
-        #[test]
-        fn no_grid_is_more_even(left in 1..80, right in 1..80, count in 1..7usize) {
-            let nodes = left * right;
-            let evenness = |grid: &Vec<i32>| (grid[count - 1] - grid[0], grid.iter().rev().copied().collect::<Vec<_>>());
- let best = all_grids(nodes, count, nodes).into_iter().max_by_key(evenness);
-            prop_assert_eq!(filled(nodes, &vec![0; count]).ok(), best);
-        }
-    }
+           #[test]
+           fn no_grid_is_more_even(left in 1..80, right in 1..80, count in 1..7usize) {
+               let nodes = left * right;
+               let evenness = |grid: &Vec<i32>| (grid[count - 1] - grid[0], grid.iter().rev().copied().collect::<Vec<_>>());
+    let best = all_grids(nodes, count, nodes).into_iter().max_by_key(evenness);
+               prop_assert_eq!(filled(nodes, &vec![0; count]).ok(), best);
+           }
+       }
 
     #[test]
     fn large_and_prime_sizes() {

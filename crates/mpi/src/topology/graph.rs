@@ -22,7 +22,8 @@ impl Graph {
     /// Checks `index`, which says how long the array of edges is.
     pub fn count_edges(index: &[i32], available: usize) -> Result<usize> {
         if index.len() > available {
-            let cause = format!("The argument nnodes is {}, but the communicator has {available} processes.", index.len());
+            let cause =
+                format!("The argument nnodes is {}, but the communicator has {available} processes.", index.len());
             return Err(Error::new(Class::Arg, cause));
         }
         let total = index.iter().enumerate().try_fold(0, |before, (at, &end)| {

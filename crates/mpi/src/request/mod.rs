@@ -1,0 +1,223 @@
+//! Requests: the object behind the handle, and how it starts and ends.
+//!
+//! A request has a [`Stage`], which says how far it is, and a kind, which says what it does and keeps its owner alive.
+//! The calls that complete requests look only at the stage, so a new kind is one more [`Operation`].
+
+mod generalized;
+mod many;
+mod operation;
+mod single;
+
+use std::fmt;
+use std::rc::Rc;
+
+use tutti_engine::{Failure, Request};
+
+use self::generalized::Generalized;
+pub use self::generalized::{CancelCallback, FreeCallback, QueryCallback};
+pub use self::many::{Found, Indices};
+pub use self::operation::Operation;
+use crate::comm::Comm;
+use crate::errhandler::{ErrorOwner, Owner};
+use crate::error::{Class, Error, Result};
+use crate::handle::{RequestHandle, Table, kind};
+use crate::p2p::{self, Direction, Plan};
+use crate::process::Process;
+use crate::status::Status;
+
+/// Stands for every operation that was complete when it began. It is in no table.
+pub const COMPLETED: RequestHandle = RequestHandle::from_raw(0x181);
+
+pub type State = Table<kind::Request, Entry>;
+
+pub struct Entry {
+    stage: Stage,
+    kind: Kind,
+    is_persistent: bool,
+    /// Present at [`Stage::Inspected`].
+    result: Option<Box<(Status, Result<()>)>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// Persistent, and not started.
+    Inactive,
+    /// With the engine, where it may be complete already.
+    Running(Request),
+    /// Complete, with nothing to tell.
+    Done,
+    /// A receive from `MPI_PROC_NULL`.
+    FromNobody,
+    /// Complete, and `MPI_Request_get_status` has fetched the result from the engine.
+    Inspected,
+    /// A generalized request before `MPI_Grequest_complete`.
+    Promised,
+    /// A generalized request after it.
+    Fulfilled,
+}
+
+pub(crate) enum Kind {
+    Transfer(Rc<Comm>, Direction),
+    PersistentTransfer(Rc<Plan>),
+    /// Runs once, and cannot be cancelled.
+    Task(Option<Owner>),
+    Generalized(Rc<Generalized>),
+    Other(Rc<dyn Operation>),
+}
+
+/// Gives up the requests that the program has left behind. No callback runs, and no buffer is touched again.
+pub(crate) fn close(process: &Process) -> Result<()> {
+    for entry in process.requests.drain() {
+        if let Stage::Running(request) = entry.stage {
+            process.engine().abandon(request);
+        }
+    }
+    Ok(())
+}
+
+impl From<Option<Request>> for Stage {
+    #[inline(always)]
+    fn from(request: Option<Request>) -> Self {
+        request.map_or(Self::Done, Self::Running)
+    }
+}
+
+impl Process {
+    /// A handle for an operation that has begun. `None` means that it is complete.
+    #[inline]
+    pub fn track(&self, owner: Rc<impl ErrorOwner + 'static>, request: Option<Request>) -> Result<RequestHandle> {
+        match request {
+            Some(request) => self.register_request(Kind::Task(Some(owner)), Stage::Running(request)),
+            None => Ok(COMPLETED),
+        }
+    }
+
+    /// The request is persistent if it begins inactive.
+    #[inline(always)]
+    pub(crate) fn register_request(&self, kind: Kind, stage: Stage) -> Result<RequestHandle> {
+        let entry = Entry { stage, kind, is_persistent: stage == Stage::Inactive, result: None };
+        self.requests.insert(entry).inspect_err(|_| self.withdraw(stage))
+    }
+
+    /// For an operation that got no handle. The call fails, so the program takes its buffer back.
+    #[cold]
+    fn withdraw(&self, stage: Stage) {
+        if let Stage::Running(request) = stage {
+            self.engine().abandon(request);
+        }
+    }
+
+    #[inline(always)]
+    pub fn start_request(&self, handle: RequestHandle) -> Result<()> {
+        let plan = |entry: &Entry| match (&entry.kind, entry.stage) {
+            (Kind::PersistentTransfer(plan), Stage::Inactive) => Some(plan.clone()),
+            _ => None,
+        };
+        let stage = match self.requests.with(handle, plan) {
+            Ok(Some(plan)) => plan.start(self)?,
+            _ => self.start_other(handle)?,
+        };
+        self.requests.with_mut(handle, |entry| entry.stage = stage)
+    }
+
+    #[inline(never)]
+    fn start_other(&self, handle: RequestHandle) -> Result<Stage> {
+        const NOT_PERSISTENT: &str = "is not persistent. Only a request from a call that ends in _init can be started";
+        if handle == COMPLETED {
+            return Err(Error::new(Class::Request, format!("The request {NOT_PERSISTENT}.")));
+        }
+        let operation = self.requests.with(handle, |entry| match (&entry.kind, entry.stage) {
+            (Kind::Other(operation), Stage::Inactive) => Ok(operation.clone()),
+            _ if entry.is_persistent => Err(entry.refusal("is still active. Complete it with MPI_Wait or MPI_Test")),
+            _ => Err(entry.refusal(NOT_PERSISTENT)),
+        })??;
+        operation.start(self).map_err(|error| error.raised_on(operation.owner()))
+    }
+
+    /// Local. The request must still be completed, and its status then tells whether this worked.
+    pub fn cancel_request(&self, handle: RequestHandle) -> Result<()> {
+        if handle == COMPLETED {
+            return Ok(());
+        }
+        match self.requests.with(handle, |entry| (entry.stage, entry.generalized(), entry.operation()))? {
+            (stage, Some(generalized), _) => return generalized.cancel(self, stage == Stage::Fulfilled),
+            (Stage::Running(request), _, Some(operation)) => operation.cancel(self, request),
+            (Stage::Running(request), ..) => self.engine().cancel(request),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// An active operation goes on without its handle.
+    pub fn free_request(&self, handle: &mut RequestHandle) -> Result<()> {
+        if *handle != COMPLETED {
+            if let Some(generalized) = self.requests.with(*handle, Entry::generalized)? {
+                return self.free_generalized(handle, &generalized);
+            }
+            if let Stage::Running(request) = self.requests.remove(*handle)?.stage {
+                self.engine().detach(request);
+            }
+        }
+        *handle = RequestHandle::NULL;
+        Ok(())
+    }
+}
+
+impl Entry {
+    pub fn stage(&self) -> Stage {
+        self.stage
+    }
+
+    pub fn operation(&self) -> Option<Rc<dyn Operation>> {
+        if let Kind::Other(operation) = &self.kind { Some(operation.clone()) } else { None }
+    }
+
+    fn generalized(&self) -> Option<Rc<Generalized>> {
+        if let Kind::Generalized(generalized) = &self.kind { Some(generalized.clone()) } else { None }
+    }
+
+    pub fn owner(&self) -> Option<Owner> {
+        match &self.kind {
+            Kind::Transfer(comm, _) => Some(comm.clone()),
+            Kind::PersistentTransfer(plan) => Some(plan.comm.clone()),
+            Kind::Task(owner) => owner.clone(),
+            Kind::Generalized(_) => None,
+            Kind::Other(operation) => Some(operation.owner()),
+        }
+    }
+
+    /// For a call that does not suit this request. `why` goes on from "The request".
+    #[cold]
+    pub fn refusal(&self, why: &str) -> Error {
+        self.own(Error::new(Class::Request, format!("The request, {self}, {why}.")))
+    }
+
+    #[cold]
+    fn explain(&self, failure: Box<Failure>) -> Error {
+        self.own(match &self.kind {
+            Kind::Transfer(comm, _) => p2p::explain(failure, comm),
+            Kind::PersistentTransfer(plan) => p2p::explain(failure, &plan.comm),
+            _ => failure.into(),
+        })
+    }
+
+    fn own(&self, error: Error) -> Error {
+        match self.owner() {
+            Some(owner) => error.raised_on(owner),
+            None => error,
+        }
+    }
+}
+
+/// How messages refer to a request.
+impl fmt::Display for Entry {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.kind {
+            Kind::Transfer(comm, direction) => write!(formatter, "from {} on {comm}", direction.nonblocking_call()),
+            Kind::PersistentTransfer(plan) => plan.fmt(formatter),
+            Kind::Task(_) => formatter.write_str("from a nonblocking call"),
+            Kind::Generalized(_) => formatter.write_str("from MPI_Grequest_start"),
+            Kind::Other(operation) => write!(formatter, "from {}", operation.origin()),
+        }
+    }
+}

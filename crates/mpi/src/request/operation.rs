@@ -1,0 +1,64 @@
+//! Kinds of request that other modules define.
+
+use std::any::Any;
+use std::rc::Rc;
+
+use tutti_engine::Request;
+
+use super::{Kind, Stage};
+use crate::errhandler::{ErrorOwner, Owner};
+use crate::error::Result;
+use crate::handle::RequestHandle;
+use crate::process::Process;
+
+/// What a request does. Its own calls get it back from [`Entry::operation`](super::Entry::operation) as `Any`.
+pub trait Operation: Any {
+    /// The call that made it, for messages.
+    fn origin(&self) -> String;
+
+    fn owner(&self) -> Owner;
+
+    /// Called only on a request that was registered as [`Stage::Inactive`].
+    fn start(&self, _process: &Process) -> Result<Stage> {
+        Ok(Stage::Done)
+    }
+
+    fn cancel(&self, process: &Process, running: Request) {
+        process.engine().cancel(running);
+    }
+}
+
+struct PersistentTask<F> {
+    owner: Owner,
+    spawn: F,
+}
+
+impl<F: Fn() -> Request + 'static> Operation for PersistentTask<F> {
+    fn origin(&self) -> String {
+        "a persistent collective call".to_owned()
+    }
+
+    fn owner(&self) -> Owner {
+        self.owner.clone()
+    }
+
+    fn start(&self, _process: &Process) -> Result<Stage> {
+        Ok(Stage::Running((self.spawn)()))
+    }
+}
+
+impl Process {
+    /// The request is persistent if `stage` is [`Stage::Inactive`].
+    pub fn register_operation(&self, operation: Rc<dyn Operation>, stage: Stage) -> Result<RequestHandle> {
+        self.register_request(Kind::Other(operation), stage)
+    }
+
+    /// A persistent request that calls `spawn` at each start.
+    pub fn persistent_task(
+        &self,
+        owner: Rc<impl ErrorOwner + 'static>,
+        spawn: impl Fn() -> Request + 'static,
+    ) -> Result<RequestHandle> {
+        self.register_operation(Rc::new(PersistentTask { owner, spawn }), Stage::Inactive)
+    }
+}
