@@ -27,9 +27,7 @@ pub use algorithms::scan::Scan;
 pub use algorithms::{Collective, Root};
 pub use blocks::{Blocks, Even, Uneven};
 pub use call::{Call, ShortMessage};
-pub use meeting::{
-    Meeting, Word, allgather, allgatherv, allreduce, alltoall, alltoallv, barrier, bcast, local_bcast,
-};
+pub use meeting::{Meeting, Word, allgather, allgatherv, allreduce, alltoall, alltoallv, barrier, bcast, local_bcast};
 pub use reduction::{Combine, Reduction};
 pub use selection::Selection;
 pub use team::{Team, Ticket};

@@ -5,8 +5,8 @@
 
 use tutti_params::kind::Kind;
 use tutti_params::{
-    AllgatherAlgorithm, AllreduceAlgorithm, AlltoallAlgorithm, BarrierAlgorithm, BcastAlgorithm, GatherAlgorithm, Params,
-    ReduceAlgorithm, ReduceScatterAlgorithm, ScanAlgorithm,
+    AllgatherAlgorithm, AllreduceAlgorithm, AlltoallAlgorithm, BarrierAlgorithm, BcastAlgorithm, GatherAlgorithm,
+    Params, ReduceAlgorithm, ReduceScatterAlgorithm, ScanAlgorithm,
 };
 
 use crate::Team;
@@ -145,7 +145,9 @@ impl Team {
         let (choice, mut reported) = ((A::OPERATION, A::show(&algorithm)), self.reported.borrow_mut());
         if !reported.contains(&choice) {
             let ((operation, name), crowding) = (&choice, if crowded { " that outnumber the cores" } else { "" });
-            eprintln!("tutti: {operation} of {bytes} bytes on {ranks} ranks{crowding}: component tuned, algorithm {name}");
+            eprintln!(
+                "tutti: {operation} of {bytes} bytes on {ranks} ranks{crowding}: component tuned, algorithm {name}"
+            );
             reported.push(choice);
         }
     }

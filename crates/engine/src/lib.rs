@@ -1,1 +1,29 @@
 //! Matching, protocols, requests and progress.
+//!
+//! Every method of [`Engine`] is called under the process's one lock, which the engine gives up while it waits.
+
+mod arrival;
+mod channel;
+mod engine;
+mod group;
+mod loss;
+mod outbox;
+mod outcome;
+mod posted;
+mod receive;
+mod requests;
+mod send;
+mod task;
+pub mod testing;
+mod unexpected;
+mod wait;
+mod wire;
+
+pub use channel::{ANY_SOURCE, ANY_TAG, Channel, Context, Envelope, Lane};
+pub use engine::{Engine, Roster, Setup};
+pub use group::{Group, Peer};
+pub use outcome::{Failure, Outcome};
+pub use requests::Request;
+pub use send::Mode;
+pub use tutti_transport::shm::Bellpull as Doorbell;
+pub use unexpected::Message;

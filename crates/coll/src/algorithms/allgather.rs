@@ -5,7 +5,7 @@ use tutti_params::AllgatherAlgorithm as Method;
 
 use super::patterns::{circulate, fan_in, swap_with_all};
 use super::{Collective, bcast, doublings};
-use crate::selection::{Algorithm, KIB, Forced, Rule};
+use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::{Blocks, Call};
 
 pub struct Allgather<B> {

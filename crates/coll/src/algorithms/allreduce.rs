@@ -8,7 +8,7 @@ use super::patterns::{circulate, swap_with_all};
 use super::{Collective, bcast, doublings, reduce, reduce_scatter, segments, share_of};
 use crate::call::Batch;
 use crate::reduction::Vector;
-use crate::selection::{Algorithm, KIB, Forced, Rule};
+use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::{Call, Combine, Reduction};
 
 pub struct Allreduce<C>(pub Reduction<C>);

@@ -97,7 +97,8 @@ impl<B: Blocks> Alltoall<B> {
             let runs = runs.map(|(index, first)| (first, digit.min(size - first), index * digit));
             let moved = runs.clone().map(|(_, count, _)| count).sum();
             runs.clone().for_each(|(first, count, at)| slots(first, count).copy_to(&slots(outgoing + at, count)));
-            call.exchange(call.ahead(digit), &slots(outgoing, moved), call.behind(digit), &slots(incoming, moved)).await;
+            call.exchange(call.ahead(digit), &slots(outgoing, moved), call.behind(digit), &slots(incoming, moved))
+                .await;
             runs.for_each(|(first, count, at)| slots(incoming + at, count).copy_to(&slots(first, count)));
         }
         for distance in 0..size {

@@ -9,7 +9,7 @@ use super::patterns::{circulate, fan_out};
 use super::{Collective, Root, segments, share, share_of};
 use crate::Call;
 use crate::call::Batch;
-use crate::selection::{Algorithm, KIB, Forced, Rule};
+use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::tree::Tree;
 
 pub struct Bcast {

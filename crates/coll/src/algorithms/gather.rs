@@ -9,7 +9,7 @@ use super::patterns::{fan_in, fan_out};
 use super::{Collective, Root};
 use crate::call::Batch;
 use crate::scratch::Scratch;
-use crate::selection::{Algorithm, KIB, Forced, Rule};
+use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::tree::{Child, Tree};
 use crate::{Blocks, Call};
 
@@ -23,7 +23,6 @@ pub struct Gather<B> {
 
 /// The same arguments as [`Gather`], with the data flowing from the root.
 pub struct Scatter<B>(pub Gather<B>);
-
 
 impl Algorithm for Method {
     const OPERATION: &str = "gather or scatter";

@@ -19,8 +19,12 @@ pub struct Cube {
 pub enum Role {
     /// Hands its operand to the next rank, which later hands back the result.
     Guest,
-    Host { corner: usize },
-    Alone { corner: usize },
+    Host {
+        corner: usize,
+    },
+    Alone {
+        corner: usize,
+    },
 }
 
 impl Cube {

@@ -6,7 +6,7 @@ use super::fold::{fold, fold_parts};
 use super::patterns::fan_in;
 use super::{Collective, Root, segments, share_of};
 use crate::reduction::Vector;
-use crate::selection::{Algorithm, KIB, Forced, Rule};
+use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::tree::Tree;
 use crate::{Call, Combine, Reduction};
 

@@ -9,7 +9,7 @@ use super::fold::fold_parts;
 use super::patterns::fan_out;
 use super::{Collective, reduce, segments};
 use crate::reduction::Vector;
-use crate::selection::{Algorithm, KIB, Forced, Rule};
+use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::{Call, Combine, Reduction};
 
 pub struct ReduceScatter<C> {

@@ -4,7 +4,7 @@ use tutti_params::ScanAlgorithm as Method;
 
 use super::{Collective, doublings, segments};
 use crate::reduction::Vector;
-use crate::selection::{Algorithm, KIB, Forced, Rule};
+use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::{Call, Combine, Reduction};
 
 pub struct Scan<C> {
@@ -15,10 +15,8 @@ pub struct Scan<C> {
 
 impl Algorithm for Method {
     const OPERATION: &str = "scan";
-    const RULES: &[Rule<Self>] = &[
-        Rule::prefer(Self::Linear).up_to_ranks(4),
-        Rule::prefer(Self::RecursiveDoubling).up_to_bytes(512 * KIB),
-    ];
+    const RULES: &[Rule<Self>] =
+        &[Rule::prefer(Self::Linear).up_to_ranks(4), Rule::prefer(Self::RecursiveDoubling).up_to_bytes(512 * KIB)];
     const OTHERWISE: Self = Self::Linear;
 
     #[inline]

@@ -4,9 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use tutti_coll::{Allgather, Alltoall, Barrier, Bcast, Gather, Neighbourhood, Root, Scatter, Ticket};
-use tutti_params::{
-    AllgatherAlgorithm, AlltoallAlgorithm, BarrierAlgorithm, BcastAlgorithm, GatherAlgorithm, Params,
-};
+use tutti_params::{AllgatherAlgorithm, AlltoallAlgorithm, BarrierAlgorithm, BcastAlgorithm, GatherAlgorithm, Params};
 
 use crate::world::{Rank, UNTOUCHED, World, between_groups, block, on_all_sizes, tight};
 
@@ -144,14 +142,18 @@ fn data_moves_between_groups() {
 
 #[test]
 fn repeated_edges_match_in_order() {
-    on_all_sizes(&[()], |_, ()| {}, async |me| {
-        let (next, previous) = ((me.rank + 1) % me.size, (me.rank + me.size - 1) % me.size);
-        let (send, receive) = (me.memory(block(me.rank, 0, 3)), me.blank(3));
-        let edges = |rank, blocks: tutti_coll::Uneven| blocks.into_iter().map(|block| (rank, block)).collect();
-        let (sends, receives) = (edges(next, send.uneven([1, 2])), edges(previous, receive.uneven([1, 2])));
-        me.run(Neighbourhood { sends, receives }).await;
-        receive.expect(block(previous, 0, 3));
-    });
+    on_all_sizes(
+        &[()],
+        |_, ()| {},
+        async |me| {
+            let (next, previous) = ((me.rank + 1) % me.size, (me.rank + me.size - 1) % me.size);
+            let (send, receive) = (me.memory(block(me.rank, 0, 3)), me.blank(3));
+            let edges = |rank, blocks: tutti_coll::Uneven| blocks.into_iter().map(|block| (rank, block)).collect();
+            let (sends, receives) = (edges(next, send.uneven([1, 2])), edges(previous, receive.uneven([1, 2])));
+            me.run(Neighbourhood { sends, receives }).await;
+            receive.expect(block(previous, 0, 3));
+        },
+    );
 }
 
 #[test]

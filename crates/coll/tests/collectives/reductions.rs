@@ -29,7 +29,11 @@ const ORDERED: Case = Case { apply: compose, commutative: false, stride: 2, in_p
 fn cases(me: &Rank) -> [(Case, usize); 3] {
     let turn = !me.channel.is_inter() && me.size / 2 % 2 == 1;
     let other_turn = !me.channel.is_inter() && !turn;
-    [(Case { in_place: turn, ..SUM }, 29), (Case { in_place: turn, ..ORDERED }, 1), (Case { in_place: other_turn, ..ORDERED }, 13)]
+    [
+        (Case { in_place: turn, ..SUM }, 29),
+        (Case { in_place: turn, ..ORDERED }, 1),
+        (Case { in_place: other_turn, ..ORDERED }, 13),
+    ]
 }
 
 impl Combine for Case {

@@ -12,7 +12,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{compiler_fence, fence};
 
-use tutti_sys::membarrier;
+use tutti_sys::{cross_memory, membarrier};
 
 pub use self::doorbell::Nap;
 use self::queue::{Consumer, Producer};
@@ -31,6 +31,22 @@ pub struct Shm {
     /// The shared queue, then the dedicated ones in use.
     inlets: Vec<Consumer>,
     segment: Segment,
+    /// A word in private memory. A peer that reads it knows that it is looking into the right process.
+    _signature: Box<u64>,
+}
+
+/// Rings one rank's doorbell, from any thread.
+#[derive(Clone)]
+pub struct Bellpull {
+    segment: Segment,
+    rank: u32,
+}
+
+impl Bellpull {
+    pub fn ring(&self) {
+        waker_fence(&self.segment);
+        self.segment.desk(self.rank).doorbell.ring();
+    }
 }
 
 struct Outlet {
@@ -39,6 +55,8 @@ struct Outlet {
     tenancy: Tenancy,
     /// Which inlet this peer has moved to, or 0.
     inlet: u32,
+    /// Whether this peer's memory can be read directly, once that has been tried.
+    is_readable: Option<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -73,11 +91,14 @@ impl Shm {
             desk: segment.desk(peer),
             tenancy: Tenancy::Counting { packets: 0 },
             inlet: 0,
+            is_readable: None,
         };
         let outlets = (0..ranks).map(outlet).collect();
         // SAFETY: `self` keeps the segment mapped, and setting the pid above made this the rank's only process.
         let inlets = vec![unsafe { Consumer::new(segment.queue(rank, 0)) }];
-        Ok(Self { rank, outlets, inlets, segment })
+        let signature = Box::new(signature_of(rank, std::process::id()));
+        segment.desk(rank).signature_address.store(&raw const *signature as usize, Relaxed);
+        Ok(Self { rank, outlets, inlets, segment, _signature: signature })
     }
 
     /// Sends a packet whose `len` bytes of payload `fill` writes. Returns false if the peer's queue is full.
@@ -107,7 +128,8 @@ impl Shm {
             }
             Tenancy::Counting { packets } => outlet.tenancy = Tenancy::Counting { packets: packets + 1 },
             Tenancy::Claimed { queue } => {
-                if outlet.producer.push(self.rank.into(), Header { kind: MOVING, words: [queue.into(), 0] }, 0, |_| {}) {
+                if outlet.producer.push(self.rank.into(), Header { kind: MOVING, words: [queue.into(), 0] }, 0, |_| {})
+                {
                     // SAFETY: `self` keeps the segment mapped, and the claim made the queue this rank's alone.
                     outlet.producer = unsafe { Producer::new(self.segment.queue(to, queue), true) };
                     outlet.tenancy = Tenancy::Settled;
@@ -193,6 +215,33 @@ impl Shm {
         self.outlets[peer as usize].desk().doorbell.ring();
     }
 
+    pub fn bellpull(&self, peer: u32) -> Bellpull {
+        Bellpull { segment: self.segment.clone(), rank: peer }
+    }
+
+    /// Whether every packet that `peer` has sent so far has been consumed.
+    pub fn is_drained_of(&self, peer: u32) -> bool {
+        self.inlets[0].has_caught_up() && self.inlets[self.inlet_of(peer)].peek().is_none()
+    }
+
+    /// Copies straight from the memory of a peer that has sent something. Returns false if the kernel refuses.
+    ///
+    /// # Safety
+    /// `local` must be writable for `len` bytes.
+    pub unsafe fn copy_from(&mut self, peer: u32, remote: usize, local: *mut u8, len: usize) -> bool {
+        let outlet = &mut self.outlets[peer as usize];
+        let (pid, signature_address) = (outlet.desk().pid.load(Relaxed), outlet.desk().signature_address.load(Relaxed));
+        // In another pid namespace, the peer's pid may be a stranger's.
+        let is_readable = *outlet.is_readable.get_or_insert_with(|| {
+            let mut signature = 0u64;
+            // SAFETY: the length is that of `signature`.
+            let read = unsafe { cross_memory::read(pid, signature_address, (&raw mut signature).cast(), 8) };
+            read.is_ok() && signature == signature_of(peer, pid)
+        });
+        // SAFETY: the caller's promise.
+        is_readable && unsafe { cross_memory::read(pid, remote, local, len) }.is_ok()
+    }
+
     /// Asks senders to keep larger payloads until a receive wants them.
     pub fn set_congested(&self, is_congested: bool) {
         self.segment.desk(self.rank).is_congested.store(is_congested, Relaxed);
@@ -207,6 +256,10 @@ impl Shm {
     pub fn pid(&self, peer: u32) -> u32 {
         self.outlets[peer as usize].desk().pid.load(Relaxed)
     }
+}
+
+fn signature_of(rank: u32, pid: u32) -> u64 {
+    !(u64::from(rank) << 32 | u64::from(pid))
 }
 
 /// Orders a publication before the look at a sleeper's flag. Usually the sleeper's `membarrier` does that for us.

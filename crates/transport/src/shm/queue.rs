@@ -230,6 +230,11 @@ impl Consumer {
         self.queue().consumer.consumed.store(self.consumed.pack(), Release);
     }
 
+    /// Whether no packet is waiting or being written, in a queue with many producers.
+    pub fn has_caught_up(&self) -> bool {
+        self.queue().claimed.0.load(Acquire) == self.consumed.pack()
+    }
+
     /// Whether a producer waits for room. Asking withdraws the request.
     #[inline(always)]
     pub fn take_stalled(&self) -> bool {

@@ -2,7 +2,8 @@
 
 use std::io;
 use std::os::fd::BorrowedFd;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 use tutti_sys::memory::{self, Mapping};
 
@@ -21,6 +22,7 @@ pub struct Common {
 pub struct Desk {
     pub doorbell: Doorbell,
     pub pid: AtomicU32,
+    pub signature_address: AtomicUsize,
     /// How many of its dedicated queues have been asked for.
     pub queues_claimed: AtomicU32,
     /// It holds too much payload that no receive has asked for.
@@ -30,8 +32,9 @@ pub struct Desk {
 }
 
 /// One `Common`, a `Desk` for each rank, then for each rank a shared queue and its dedicated ones.
+#[derive(Clone)]
 pub struct Segment {
-    mapping: Mapping,
+    mapping: Arc<Mapping>,
     ranks: u32,
     dedicated: u32,
     first_queue: usize,
@@ -45,7 +48,7 @@ impl Segment {
         let first_queue = desks_end.next_multiple_of(align_of::<Queue>());
         let len = first_queue + ranks as usize * (1 + dedicated as usize) * size_of::<Queue>();
         memory::set_len(fd, len)?;
-        let mapping = Mapping::shared(fd, len)?;
+        let mapping = Arc::new(Mapping::shared(fd, len)?);
         Ok(Self { mapping, ranks, dedicated, first_queue })
     }
 

@@ -1,0 +1,176 @@
+//! What each packet does when it arrives.
+
+use tutti_transport::Packet;
+
+use crate::engine::State;
+use crate::outbox::Stream;
+use crate::requests::Stage;
+use crate::unexpected::Body;
+use crate::wire::{self, Note, Offer};
+use crate::{Envelope, Failure, Message, Outcome, Peer, Request};
+
+/// The most packets taken from one queue in a row, so that a busy sender starves no other.
+const TURN: usize = 256;
+
+impl State {
+    /// Handles packets that have arrived, and returns whether there were any.
+    #[inline(always)]
+    pub(crate) fn poll_inlets(&mut self) -> bool {
+        let mut has_received = false;
+        let mut inlet = 0;
+        while inlet < self.shm.inlets() {
+            if let Some(packet) = self.shm.peek(inlet) {
+                self.take_turn(inlet, packet);
+                has_received = true;
+            }
+            inlet += 1;
+        }
+        has_received
+    }
+
+    #[inline(never)]
+    fn take_turn(&mut self, inlet: usize, first: Packet) {
+        self.may_post_more = false;
+        let mut packet = first;
+        for _ in 0..TURN {
+            self.handle(&packet);
+            self.shm.consume(inlet, packet.len);
+            // A packet that stays in the queue until its receive is posted is copied once instead of twice.
+            if self.may_post_more {
+                return;
+            }
+            let Some(next) = self.shm.peek(inlet) else { return };
+            packet = next;
+        }
+    }
+
+    #[inline(always)]
+    fn handle(&mut self, packet: &Packet) {
+        match packet.header.kind {
+            wire::EAGER => self.on_eager(packet),
+            wire::DATA => self.on_data(packet),
+            // SAFETY: every other kind is sent as a note.
+            _ => self.on_note(Peer(packet.from), unsafe { Note::read(packet) }),
+        }
+    }
+
+    #[inline(always)]
+    fn on_eager(&mut self, packet: &Packet) {
+        let envelope = Envelope::of(packet.header);
+        match self.posted.take(&mut self.requests, envelope) {
+            // SAFETY: the packet has not been consumed.
+            Some(receive) => unsafe { self.fill(receive, envelope, packet.payload, packet.len) },
+            None => self.keep(packet),
+        }
+    }
+
+    #[inline(never)]
+    fn keep(&mut self, packet: &Packet) {
+        // SAFETY: the packet has not been consumed, and a short payload lies in a whole inline area.
+        let body = unsafe { Body::copy_of(packet.payload, packet.len) };
+        let envelope = Envelope::of(packet.header);
+        self.unexpected.push(Message { from: Peer(packet.from), envelope, len: packet.len, body });
+        if !self.is_congested && self.unexpected.payload() > self.limits.unexpected_payload {
+            self.set_congested(true);
+        }
+    }
+
+    pub(crate) fn set_congested(&mut self, is_congested: bool) {
+        self.is_congested = is_congested;
+        self.shm.set_congested(is_congested);
+    }
+
+    /// Completes a receive with a whole message.
+    ///
+    /// # Safety
+    /// `data` must be readable for `len` bytes.
+    #[inline(always)]
+    pub(crate) unsafe fn fill(&mut self, receive: u32, envelope: Envelope, data: *const u8, len: usize) {
+        let entry = &mut self.requests[receive];
+        entry.outcome = Outcome::received(envelope, len, entry.buffer.len());
+        // SAFETY: the length is within both the buffer and the data.
+        unsafe { entry.buffer.unpack(0, data, entry.outcome.len) };
+        self.complete(receive);
+    }
+
+    #[inline(never)]
+    fn on_data(&mut self, packet: &Packet) {
+        let receive = Request::from_token(packet.header.words[0]);
+        if self.requests.stage_of(receive) != Stage::Receiving {
+            return;
+        }
+        let entry = &mut self.requests[receive.index];
+        let offset = entry.position as usize;
+        let len = packet.len.min(entry.outcome.len - offset);
+        // SAFETY: the outcome's length is within the buffer, and the packet has not been consumed.
+        unsafe { entry.buffer.unpack(offset, packet.payload, len) };
+        entry.position += len as u64;
+        if offset + len == entry.outcome.len {
+            self.complete(receive.index);
+        }
+    }
+
+    #[inline(never)]
+    fn on_note(&mut self, from: Peer, note: Note) {
+        let [token, other_token] = note.header.words;
+        let request = Request::from_token(token);
+        match (note.header.kind, self.requests.stage_of(request)) {
+            (wire::OFFER, _) => self.on_offer(from, Envelope::of(note.header), note.as_offer()),
+            (wire::CANCEL, _) => self.on_cancel(from, Envelope::of(note.header), note.as_offer()),
+            (wire::GRANT, Stage::Offered) => {
+                let entry = &mut self.requests[request.index];
+                (entry.stage, entry.position) = (Stage::Streaming, 0);
+                let len = entry.buffer.len().min(note.payload[0] as usize);
+                self.outbox.push_stream(from, Stream { send: request, receive: other_token, len });
+            }
+            (wire::GRANT, _) => self.notify(from, Note::about(wire::WITHDRAWN, other_token)),
+            (wire::TAKEN, Stage::Offered) => self.complete(request.index),
+            (wire::CANCELLED, Stage::Offered) => self.complete_cancelled(request.index),
+            (wire::WITHDRAWN, Stage::Receiving) => self.fail(request.index, Failure::Abandoned),
+            // The request has been given up meanwhile.
+            _ => {}
+        }
+    }
+
+    fn on_offer(&mut self, from: Peer, envelope: Envelope, offer: Offer) {
+        match self.posted.take(&mut self.requests, envelope) {
+            Some(receive) => self.accept(receive, from, envelope, offer),
+            None => self.unexpected.push(Message { from, envelope, len: offer.len, body: Body::Offered(offer) }),
+        }
+    }
+
+    fn on_cancel(&mut self, from: Peer, envelope: Envelope, offer: Offer) {
+        let is_it = |message: &Message| matches!(message.body, Body::Offered(kept) if kept.token == offer.token);
+        if let Some(found) = self.unexpected.find_where(envelope, |message| message.from == from && is_it(message)) {
+            self.unexpected.remove(found);
+            self.notify(from, Note::about(wire::CANCELLED, offer.token));
+        }
+    }
+
+    /// Gets the data of an offer that `receive` has matched.
+    pub(crate) fn accept(&mut self, receive: u32, from: Peer, envelope: Envelope, offer: Offer) {
+        let entry = &mut self.requests[receive];
+        (entry.stage, entry.peer, entry.position) = (Stage::Receiving, Some(from), 0);
+        entry.outcome = Outcome::received(envelope, offer.len, entry.buffer.len());
+        let len = entry.outcome.len;
+        if len == 0 || self.copy_directly(receive, from, offer) {
+            self.complete(receive);
+            self.notify(from, Note::about(wire::TAKEN, offer.token));
+        } else {
+            self.notify(from, Note::grant(offer.token, self.requests.at(receive).token(), len));
+        }
+    }
+
+    fn copy_directly(&mut self, receive: u32, from: Peer, offer: Offer) -> bool {
+        let (entry, send) = (&self.requests[receive], Request::from_token(offer.token));
+        if from == self.me && self.requests.stage_of(send) == Stage::Offered {
+            self.requests[send.index].buffer.copy_to(&entry.buffer);
+            return true;
+        }
+        let len = entry.outcome.len;
+        let is_worthwhile = self.limits.single_copy && len >= self.limits.single_copy_threshold && offer.address != 0;
+        // SAFETY: the outcome's length is within the buffer.
+        let copy = |start| unsafe { self.shm.copy_from(from.0, offer.address, start, len) };
+        is_worthwhile && entry.buffer.contiguous().is_some_and(copy)
+    }
+}

@@ -1,0 +1,272 @@
+//! The engine's state, and the end of a request's life.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::collections::VecDeque;
+use std::io;
+use std::os::fd::BorrowedFd;
+
+use tutti_params::Params;
+use tutti_sys::lock::BiasedLock;
+use tutti_transport::MAX_PAYLOAD;
+use tutti_transport::shm::Shm;
+
+use crate::outbox::Outbox;
+use crate::posted::Posted;
+use crate::requests::{NONE, Requests, Stage};
+use crate::unexpected::Unexpected;
+use crate::{Context, Doorbell, Failure, Outcome, Peer, Request, wire};
+
+const FRESH: Context = Context(u64::from_be_bytes(*b"fresh\0\0\0"));
+
+/// What the launcher knows about the job.
+pub trait Roster {
+    fn has_ended(&self, rank: u32) -> bool;
+    fn ended_count(&self) -> u32;
+    fn is_launcher_lost(&self) -> bool;
+}
+
+pub struct Setup<'a> {
+    /// The lock that callers hold.
+    pub lock: &'static BiasedLock,
+    pub job: u32,
+    pub rank: u32,
+    pub size: u32,
+    /// The memory that the job's ranks share.
+    pub segment: BorrowedFd<'a>,
+    /// Whether ranks outnumber cores.
+    pub crowded: bool,
+    pub roster: Box<dyn Roster>,
+}
+
+/// One process's messaging. It lasts as long as the process, so that ranks may open and close MPI at different moments.
+pub struct Engine {
+    state: RefCell<State>,
+    pub(crate) lock: &'static BiasedLock,
+    pub(crate) roster: Box<dyn Roster>,
+    job: u32,
+    me: Peer,
+    pub(crate) size: u32,
+    crowded: bool,
+    pub(crate) yields: Cell<bool>,
+    pub(crate) spin_seconds: Cell<f64>,
+    pub(crate) sleepers: Cell<u32>,
+    pub(crate) failed_polls: Cell<u32>,
+    /// Peers that have ended, and whose last packets have been handled.
+    pub(crate) lost: RefCell<Vec<bool>>,
+    fresh_contexts: Cell<u64>,
+}
+
+pub(crate) struct State {
+    pub me: Peer,
+    pub shm: Shm,
+    pub limits: Limits,
+    pub requests: Requests,
+    pub posted: Posted,
+    pub unexpected: Unexpected,
+    pub outbox: Outbox,
+    /// Tasks whose requests have completed.
+    pub ready: VecDeque<Request>,
+    /// Tasks that watch something other than a request.
+    pub watching: Vec<Request>,
+    /// The request that a thread is blocked on.
+    pub awaited: u32,
+    /// Something has completed whose owner is likely to post a receive next.
+    pub may_post_more: bool,
+    pub is_congested: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Limits {
+    pub eager: usize,
+    pub single_copy: bool,
+    pub single_copy_threshold: usize,
+    pub unexpected_payload: usize,
+}
+
+impl Engine {
+    pub fn new(setup: Setup<'_>) -> io::Result<Self> {
+        let Setup { lock, job, rank, size, segment, crowded, roster } = setup;
+        let state = State {
+            me: Peer(rank),
+            shm: Shm::attach(segment, rank, size, crowded)?,
+            limits: Limits::default(),
+            requests: Requests::new(),
+            posted: Posted::new(),
+            unexpected: Unexpected::new(),
+            outbox: Outbox::default(),
+            ready: VecDeque::new(),
+            watching: Vec::new(),
+            awaited: NONE,
+            may_post_more: false,
+            is_congested: false,
+        };
+        let engine = Self {
+            state: RefCell::new(state),
+            lock,
+            roster,
+            job,
+            me: Peer(rank),
+            size,
+            crowded,
+            yields: Cell::default(),
+            spin_seconds: Cell::default(),
+            sleepers: Cell::default(),
+            failed_polls: Cell::default(),
+            lost: RefCell::default(),
+            fresh_contexts: Cell::default(),
+        };
+        engine.configure(&Params::default());
+        Ok(engine)
+    }
+
+    /// Ranks may differ in all of these at any moment: a packet says which protocol it belongs to.
+    pub fn configure(&self, params: &Params) {
+        self.state().limits = Limits {
+            eager: params.shm_eager_limit.min(MAX_PAYLOAD),
+            single_copy: params.shm_single_copy,
+            single_copy_threshold: params.shm_single_copy_threshold,
+            unexpected_payload: params.unexpected_payload_limit,
+        };
+        self.yields.set(params.yield_when_idle.unwrap_or(self.crowded));
+        self.spin_seconds.set(params.wait_spin_microseconds as f64 * 1e-6);
+    }
+
+    #[inline(always)]
+    pub(crate) fn state(&self) -> RefMut<'_, State> {
+        self.state.borrow_mut()
+    }
+
+    #[inline]
+    pub fn me(&self) -> Peer {
+        self.me
+    }
+
+    /// Whether the job's ranks outnumber the cores. All ranks agree on it.
+    #[inline(always)]
+    pub fn is_crowded(&self) -> bool {
+        self.crowded
+    }
+
+    /// A name for `peer` that means the same in every process.
+    pub fn address(&self, peer: Peer) -> u64 {
+        u64::from(self.job) << 32 | u64::from(peer.0)
+    }
+
+    pub fn peer_at(&self, address: u64) -> Option<Peer> {
+        let (job, rank) = ((address >> 32) as u32, address as u32);
+        (job == self.job && rank < self.size).then_some(Peer(rank))
+    }
+
+    /// A context that no process has used.
+    pub fn fresh_context(&self) -> Context {
+        FRESH.derive(self.address(self.me)).derive(self.fresh_contexts.replace(self.fresh_contexts.get() + 1))
+    }
+
+    /// Wakes `peer`, which may be this process, after a change to memory that it watches.
+    #[inline]
+    pub fn wake(&self, peer: Peer) {
+        self.state().shm.wake(peer.0);
+    }
+
+    /// The same as `wake`, for a thread that does not hold the lock.
+    pub fn doorbell(&self, peer: Peer) -> Doorbell {
+        self.state().shm.bellpull(peer.0)
+    }
+
+    #[inline(always)]
+    pub fn is_complete(&self, request: Request) -> bool {
+        self.state().requests[request.index].stage == Stage::Complete
+    }
+
+    /// Gives back a complete request.
+    #[inline(always)]
+    pub fn take(&self, request: Request) -> Outcome {
+        let requests = &mut self.state().requests;
+        debug_assert_eq!(requests.stage_of(request), Stage::Complete);
+        requests.remove(request.index)
+    }
+
+    /// Lets a request go on alone. [`Engine::drain`] waits for it if it is a send.
+    pub fn detach(&self, request: Request) {
+        if self.is_complete(request) {
+            self.take(request);
+        } else {
+            self.state().requests[request.index].is_detached = true;
+        }
+    }
+
+    /// Cancels a send or receive that has not been matched. Either way the request completes as usual.
+    pub fn cancel(&self, request: Request) {
+        let mut state = self.state();
+        match (state.requests.stage_of(request), state.requests[request.index].peer) {
+            (Stage::Posted | Stage::Queued, _) => state.complete_cancelled(request.index),
+            (Stage::Offered, Some(peer)) => {
+                let note = state.offer_note(wire::CANCEL, request);
+                state.notify(peer, note);
+            }
+            _ => {}
+        }
+        drop(state);
+        self.wake_sleepers();
+    }
+
+    /// Ends a request now, and gives it back. Its memory is not touched afterwards.
+    pub fn abandon(&self, request: Request) {
+        self.give_up(request);
+        self.take(request);
+    }
+
+    /// Completes a request now, with a failure if it has not finished.
+    pub(crate) fn give_up(&self, request: Request) {
+        let stage = self.state().requests.stage_of(request);
+        match stage {
+            Stage::Free | Stage::Complete => {}
+            Stage::Task => self.give_up_task(request),
+            Stage::Offered => {
+                self.cancel(request);
+                self.state().fail(request.index, Failure::Abandoned);
+            }
+            _ => self.state().fail(request.index, Failure::Abandoned),
+        }
+    }
+}
+
+impl State {
+    /// The entry's outcome is final, and it is on no list.
+    #[inline(always)]
+    pub(crate) fn complete(&mut self, index: u32) {
+        let entry = &mut self.requests[index];
+        entry.stage = Stage::Complete;
+        self.may_post_more |= index == self.awaited || self.posted.is_empty();
+        if entry.waiter != NONE || entry.is_detached {
+            self.pass_on(index);
+        }
+    }
+
+    #[inline(never)]
+    fn pass_on(&mut self, index: u32) {
+        match self.requests[index].waiter {
+            NONE => drop(self.requests.remove(index)),
+            task => {
+                self.ready.push_back(self.requests.at(task));
+                self.may_post_more = true;
+            }
+        }
+    }
+
+    pub(crate) fn complete_cancelled(&mut self, index: u32) {
+        self.cut_short(index, Outcome { cancelled: true, ..Outcome::DONE });
+    }
+
+    pub(crate) fn fail(&mut self, index: u32, failure: Failure) {
+        self.cut_short(index, Outcome::failed(Box::new(failure)));
+    }
+
+    fn cut_short(&mut self, index: u32, outcome: Outcome) {
+        if self.requests[index].stage == Stage::Posted {
+            self.posted.remove(&mut self.requests, index);
+        }
+        self.requests[index].outcome = outcome;
+        self.complete(index);
+    }
+}

@@ -1,0 +1,173 @@
+//! What waits for room in a peer's queue.
+
+use std::collections::VecDeque;
+
+use tutti_datatype::Buffer;
+use tutti_transport::Header;
+
+use crate::engine::State;
+use crate::requests::Stage;
+use crate::wire::{self, Note, Offer};
+use crate::{Envelope, Peer, Request};
+
+/// A stream's pieces are small enough that the receiver starts early, and large enough to hide their headers.
+const PIECE: usize = 32 << 10;
+
+pub(crate) enum Item {
+    Eager(Request),
+    Offer(Request),
+    Note(Note),
+}
+
+pub(crate) struct Stream {
+    pub send: Request,
+    /// The receive's token.
+    pub receive: u64,
+    pub len: usize,
+}
+
+#[derive(Default)]
+struct Backlog {
+    /// In order, and ahead of the streams, so that a large message does not hold up small ones.
+    items: VecDeque<Item>,
+    streams: VecDeque<Stream>,
+    is_listed: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Outbox {
+    /// By peer, and only as long as needed.
+    backlogs: Vec<Backlog>,
+    /// The peers that have a backlog.
+    pub stalled: Vec<u32>,
+}
+
+impl Outbox {
+    /// Whether a packet sent now would overtake nothing.
+    #[inline(always)]
+    pub fn is_clear_for(&self, peer: Peer) -> bool {
+        self.stalled.is_empty() || self.backlogs.get(peer.0 as usize).is_none_or(|backlog| backlog.items.is_empty())
+    }
+
+    pub fn push_stream(&mut self, peer: Peer, stream: Stream) {
+        self.backlog(peer).streams.push_back(stream);
+    }
+
+    pub fn forget(&mut self, is_lost: impl Fn(Peer) -> bool) {
+        for peer in self.stalled.extract_if(.., |peer| is_lost(Peer(*peer))) {
+            self.backlogs[peer as usize] = Backlog::default();
+        }
+    }
+
+    fn backlog(&mut self, peer: Peer) -> &mut Backlog {
+        if self.backlogs.len() <= peer.0 as usize {
+            self.backlogs.resize_with(peer.0 as usize + 1, Backlog::default);
+        }
+        let backlog = &mut self.backlogs[peer.0 as usize];
+        if !std::mem::replace(&mut backlog.is_listed, true) {
+            self.stalled.push(peer.0);
+        }
+        backlog
+    }
+}
+
+impl State {
+    /// Sends `item` now, or after what is already waiting.
+    pub(crate) fn post(&mut self, peer: Peer, item: Item) {
+        if !(self.outbox.is_clear_for(peer) && self.try_item(peer, &item)) {
+            self.outbox.backlog(peer).items.push_back(item);
+        }
+    }
+
+    pub(crate) fn notify(&mut self, peer: Peer, note: Note) {
+        self.post(peer, Item::Note(note));
+    }
+
+    /// Sends what there is room for, and returns whether there was any.
+    #[inline(never)]
+    pub(crate) fn flush(&mut self) -> bool {
+        let mut has_sent = false;
+        for place in (0..self.outbox.stalled.len()).rev() {
+            let peer = self.outbox.stalled[place];
+            let mut backlog = std::mem::take(&mut self.outbox.backlogs[peer as usize]);
+            while backlog.items.pop_front_if(|item| self.try_item(Peer(peer), item)).is_some() {
+                has_sent = true;
+            }
+            while backlog.items.is_empty()
+                && backlog.streams.pop_front_if(|stream| self.try_stream(Peer(peer), stream, &mut has_sent)).is_some()
+            {
+                has_sent = true;
+            }
+            if backlog.items.is_empty() && backlog.streams.is_empty() {
+                backlog.is_listed = false;
+                self.outbox.stalled.swap_remove(place);
+            }
+            self.outbox.backlogs[peer as usize] = backlog;
+        }
+        has_sent
+    }
+
+    #[inline(always)]
+    pub(crate) fn try_eager(&mut self, peer: Peer, envelope: Envelope, buffer: &Buffer) -> bool {
+        // SAFETY: the transport gives room for the length that it was asked for.
+        let fill = |room| unsafe { buffer.pack(0, room, buffer.len()) };
+        self.shm.try_send(peer.0, envelope.header(wire::EAGER), buffer.len(), fill)
+    }
+
+    /// Returns false if the peer's queue is full.
+    fn try_item(&mut self, peer: Peer, item: &Item) -> bool {
+        match *item {
+            Item::Note(note) => self.try_note(peer, note),
+            // It has been cancelled or given up.
+            Item::Eager(send) | Item::Offer(send) if self.requests.stage_of(send) != Stage::Queued => true,
+            Item::Eager(send) => {
+                let entry = &self.requests[send.index];
+                let is_sent = self.try_eager(peer, entry.envelope, &entry.buffer.clone());
+                if is_sent {
+                    self.complete(send.index);
+                }
+                is_sent
+            }
+            Item::Offer(send) => {
+                let is_sent = self.try_note(peer, self.offer_note(wire::OFFER, send));
+                if is_sent {
+                    self.requests[send.index].stage = Stage::Offered;
+                }
+                is_sent
+            }
+        }
+    }
+
+    pub(crate) fn offer_note(&self, kind: u8, send: Request) -> Note {
+        let entry = &self.requests[send.index];
+        let address = entry.buffer.contiguous().filter(|_| self.limits.single_copy).map_or(0, |start| start as usize);
+        Note::offer(kind, entry.envelope, Offer { token: send.token(), len: entry.buffer.len(), address })
+    }
+
+    fn try_note(&mut self, peer: Peer, note: Note) -> bool {
+        // SAFETY: the transport gives room for the length that it was asked for.
+        let fill = |room: *mut u8| unsafe { room.cast::<[u64; 3]>().write_unaligned(note.payload) };
+        self.shm.try_send(peer.0, note.header, size_of_val(&note.payload), fill)
+    }
+
+    /// Returns whether the stream has ended.
+    fn try_stream(&mut self, peer: Peer, stream: &Stream, has_sent: &mut bool) -> bool {
+        if self.requests.stage_of(stream.send) != Stage::Streaming {
+            return self.try_note(peer, Note::about(wire::WITHDRAWN, stream.receive));
+        }
+        let entry = &mut self.requests[stream.send.index];
+        let header = Header { kind: wire::DATA, words: [stream.receive, 0] };
+        while (entry.position as usize) < stream.len {
+            let offset = entry.position as usize;
+            let len = PIECE.min(stream.len - offset);
+            // SAFETY: a stream is no longer than its buffer, and the transport gives room for `len` bytes.
+            if !self.shm.try_send(peer.0, header, len, |room| unsafe { entry.buffer.pack(offset, room, len) }) {
+                return false;
+            }
+            entry.position += len as u64;
+            *has_sent = true;
+        }
+        self.complete(stream.send.index);
+        true
+    }
+}

@@ -1,0 +1,56 @@
+//! How an operation ended.
+
+use std::any::Any;
+
+use crate::{ANY_SOURCE, ANY_TAG, Envelope, Peer};
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub source: i32,
+    pub tag: i32,
+    /// The bytes received.
+    pub len: usize,
+    pub cancelled: bool,
+    pub failure: Option<Box<Failure>>,
+}
+
+#[derive(Debug)]
+pub enum Failure {
+    Truncated {
+        source: i32,
+        tag: i32,
+        sent: usize,
+        capacity: usize,
+    },
+    PeerLost {
+        peer: Peer,
+    },
+    LauncherLost,
+    /// One side gave the operation up.
+    Abandoned,
+    /// A task's own error, which only the layer that spawned it understands.
+    Task(Box<dyn Any>),
+}
+
+impl Outcome {
+    /// Success, with no message.
+    pub const DONE: Self = Self { source: ANY_SOURCE, tag: ANY_TAG, len: 0, cancelled: false, failure: None };
+
+    pub fn failed(failure: Box<Failure>) -> Self {
+        Self { failure: Some(failure), ..Self::DONE }
+    }
+
+    /// Of a message of `sent` bytes that met a buffer of `capacity`.
+    #[inline(always)]
+    pub(crate) fn received(envelope: Envelope, sent: usize, capacity: usize) -> Self {
+        let Envelope { source, tag, .. } = envelope;
+        let failure = (sent > capacity).then(|| truncated(source, tag, sent, capacity));
+        Self { source, tag, len: sent.min(capacity), cancelled: false, failure }
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn truncated(source: i32, tag: i32, sent: usize, capacity: usize) -> Box<Failure> {
+    Box::new(Failure::Truncated { source, tag, sent, capacity })
+}

@@ -1,0 +1,124 @@
+//! Receives that wait for their messages.
+//!
+//! They are hashed by envelope, wildcards included, so a message looks in one bucket, or in four while a wildcard is
+//! posted. Order stamps decide between those.
+
+use crate::requests::{NONE, Requests};
+use crate::{ANY_SOURCE, ANY_TAG, Envelope};
+
+pub(crate) const BUCKETS: usize = 4096;
+
+/// The first and last entry of each bucket.
+pub(crate) type Buckets<const N: usize> = Box<[[u32; 2]; N]>;
+
+/// Zeroed by the allocator, so that unused buckets cost no memory.
+pub(crate) fn empty_buckets<const N: usize>() -> Buckets<N> {
+    vec![[NONE; 2]; N].try_into().expect("the length is N")
+}
+
+pub(crate) struct Posted {
+    buckets: Buckets<BUCKETS>,
+    len: usize,
+    wildcards: usize,
+    posts: u64,
+}
+
+/// Where an entry is in its bucket's list.
+#[derive(Clone, Copy)]
+struct Place {
+    bucket: usize,
+    previous: u32,
+    index: u32,
+}
+
+impl Posted {
+    pub fn new() -> Self {
+        Self { buckets: empty_buckets(), len: 0, wildcards: 0, posts: 0 }
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, requests: &mut Requests, index: u32) {
+        let entry = &mut requests[index];
+        (entry.next, entry.position) = (NONE, self.posts);
+        self.posts += 1;
+        self.len += 1;
+        self.wildcards += usize::from(entry.envelope.has_wildcard());
+        let [first, last] = &mut self.buckets[entry.envelope.bucket(BUCKETS)];
+        if *first == NONE {
+            *first = index;
+        } else {
+            requests[*last].next = index;
+        }
+        *last = index;
+    }
+
+    /// Whether some receive would take a message.
+    #[inline(always)]
+    pub fn wants(&self, requests: &Requests, sent: Envelope) -> bool {
+        !self.is_empty() && self.oldest_for(requests, sent).is_some()
+    }
+
+    /// Removes the oldest receive that takes a message.
+    #[inline(always)]
+    pub fn take(&mut self, requests: &mut Requests, sent: Envelope) -> Option<u32> {
+        let place = self.oldest_for(requests, sent)?;
+        self.unlink(requests, place);
+        Some(place.index)
+    }
+
+    pub fn remove(&mut self, requests: &mut Requests, index: u32) {
+        let place = self.search(requests, requests[index].envelope, |found| found == index);
+        self.unlink(requests, place.expect("a posted receive is in its bucket"));
+    }
+
+    #[inline(always)]
+    fn oldest_for(&self, requests: &Requests, sent: Envelope) -> Option<Place> {
+        if self.wildcards == 0 { self.oldest_with(requests, sent) } else { self.oldest_of_all_forms(requests, sent) }
+    }
+
+    #[inline(never)]
+    fn oldest_of_all_forms(&self, requests: &Requests, sent: Envelope) -> Option<Place> {
+        [(sent.source, sent.tag), (ANY_SOURCE, sent.tag), (sent.source, ANY_TAG), (ANY_SOURCE, ANY_TAG)]
+            .into_iter()
+            .filter_map(|(source, tag)| self.oldest_with(requests, Envelope { source, tag, ..sent }))
+            .min_by_key(|place| requests[place.index].position)
+    }
+
+    #[inline(always)]
+    fn oldest_with(&self, requests: &Requests, envelope: Envelope) -> Option<Place> {
+        self.search(requests, envelope, |index| requests[index].envelope == envelope)
+    }
+
+    #[inline(always)]
+    fn search(&self, requests: &Requests, envelope: Envelope, is_it: impl Fn(u32) -> bool) -> Option<Place> {
+        let bucket = envelope.bucket(BUCKETS);
+        let (mut previous, mut index) = (NONE, self.buckets[bucket][0]);
+        while index != NONE {
+            if is_it(index) {
+                return Some(Place { bucket, previous, index });
+            }
+            (previous, index) = (index, requests[index].next);
+        }
+        None
+    }
+
+    #[inline(always)]
+    fn unlink(&mut self, requests: &mut Requests, Place { bucket, previous, index }: Place) {
+        let (next, [first, last]) = (requests[index].next, &mut self.buckets[bucket % BUCKETS]);
+        self.len -= 1;
+        self.wildcards -= usize::from(requests[index].envelope.has_wildcard());
+        if previous == NONE {
+            *first = next;
+        } else {
+            requests[previous].next = next;
+        }
+        if next == NONE {
+            *last = previous;
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Starting receives, and looking at messages without receiving them.
+
+use std::hint;
+
+use tutti_datatype::Buffer;
+
+use crate::engine::State;
+use crate::requests::Stage;
+use crate::unexpected::Body;
+use crate::wire::{self, Note};
+use crate::{Engine, Envelope, Failure, Message, Outcome, Peer, Request};
+
+/// How often a blocking receive looks at its sender's queue alone before it attends to everything else.
+const LOOKS_BEFORE_POSTING: u32 = 128;
+
+impl Engine {
+    /// Starts a receive. `from` is the peer that `envelope.source` stands for, or `None` for any source.
+    #[inline(always)]
+    pub fn receive(&self, from: Option<Peer>, envelope: Envelope, buffer: &Buffer) -> Request {
+        let state = &mut *self.state();
+        let receive = state.requests.add(Stage::Posted, from, envelope, buffer);
+        match state.unexpected.find(envelope) {
+            None => state.posted.push(&mut state.requests, receive.index),
+            Some(found) => state.deliver_unexpected(found, receive.index),
+        }
+        receive
+    }
+
+    #[inline(always)]
+    pub fn receive_blocking(&self, from: Option<Peer>, envelope: Envelope, buffer: &Buffer) -> Outcome {
+        let looks = if self.is_crowded() { 1 } else { LOOKS_BEFORE_POSTING };
+        let at_once = from.and_then(|peer| self.state().receive_unposted(peer, envelope, buffer, looks));
+        at_once.unwrap_or_else(|| self.receive_posted(from, envelope, buffer))
+    }
+
+    #[inline(never)]
+    fn receive_posted(&self, from: Option<Peer>, envelope: Envelope, buffer: &Buffer) -> Outcome {
+        self.wait(self.receive(from, envelope, buffer))
+    }
+
+    /// Describes the message that a receive would take now. It makes no progress.
+    pub fn probe(&self, envelope: Envelope) -> Option<Outcome> {
+        let state = self.state();
+        state.unexpected.find(envelope).map(|found| state.unexpected.get(found).outcome())
+    }
+
+    /// As `probe`, and hides the message from all receives but `receive_claimed`.
+    pub fn claim(&self, envelope: Envelope) -> Option<Message> {
+        let state = &mut *self.state();
+        state.unexpected.find(envelope).map(|found| state.take_unexpected(found))
+    }
+
+    pub fn receive_claimed(&self, message: Message, buffer: &Buffer) -> Request {
+        let state = &mut *self.state();
+        let receive = state.requests.add(Stage::Receiving, Some(message.from), message.envelope, buffer);
+        state.deliver(message, receive.index);
+        receive
+    }
+
+    /// Drops a claimed message, and releases its sender.
+    pub fn discard(&self, message: Message) {
+        if let Body::Offered(offer) = message.body {
+            self.state().notify(message.from, Note::about(wire::TAKEN, offer.token));
+        }
+    }
+
+    /// Waits until `probe` finds a message.
+    pub fn await_arrival(&self, from: Option<Peer>, envelope: Envelope) -> Result<(), Box<Failure>> {
+        let has_arrived = || self.state().unexpected.find(envelope).is_some();
+        let lost = || from.filter(|&peer| self.is_lost(peer));
+        self.wait_until(|| has_arrived() || lost().is_some())?;
+        match lost() {
+            Some(peer) if !has_arrived() => Err(Box::new(Failure::PeerLost { peer })),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl State {
+    /// Receives an eager message that is next in its sender's queue, with no request.
+    #[inline(always)]
+    fn receive_unposted(&mut self, from: Peer, wanted: Envelope, buffer: &Buffer, looks: u32) -> Option<Outcome> {
+        if self.unexpected.find(wanted).is_some() || !self.outbox.stalled.is_empty() {
+            return None;
+        }
+        let inlet = self.shm.inlet_of(from.0);
+        let mut looks_left = looks;
+        let packet = loop {
+            if let Some(packet) = self.shm.peek(inlet) {
+                break packet;
+            }
+            looks_left -= 1;
+            if looks_left == 0 {
+                return None;
+            }
+            hint::spin_loop();
+        };
+        let sent = Envelope::of(packet.header);
+        if packet.header.kind != wire::EAGER || !wanted.accepts(sent) || self.posted.wants(&self.requests, sent) {
+            return None;
+        }
+        let outcome = Outcome::received(sent, packet.len, buffer.len());
+        // SAFETY: the length is within both the buffer and the payload.
+        unsafe { buffer.unpack(0, packet.payload, outcome.len) };
+        self.shm.consume(inlet, packet.len);
+        Some(outcome)
+    }
+
+    #[inline(never)]
+    fn deliver_unexpected(&mut self, found: u32, receive: u32) {
+        let message = self.take_unexpected(found);
+        self.deliver(message, receive);
+    }
+
+    #[inline]
+    fn deliver(&mut self, message: Message, receive: u32) {
+        let bytes: &[_] = match &message.body {
+            Body::Offered(offer) => return self.accept(receive, message.from, message.envelope, *offer),
+            Body::Short(bytes) => bytes,
+            Body::Long(bytes) => bytes,
+        };
+        // SAFETY: the body holds the whole message.
+        unsafe { self.fill(receive, message.envelope, bytes.as_ptr().cast(), message.len) };
+    }
+
+    #[inline]
+    fn take_unexpected(&mut self, found: u32) -> Message {
+        let message = self.unexpected.remove(found);
+        // Half the limit, so that the flag, which senders cache, does not change with every message.
+        if self.is_congested && self.unexpected.payload() <= self.limits.unexpected_payload / 2 {
+            self.set_congested(false);
+        }
+        message
+    }
+}

@@ -1,0 +1,180 @@
+//! Progress, and the one loop in which every blocking call ends.
+
+use std::hint;
+use std::time::Duration;
+
+use tutti_sys::clock;
+
+use crate::requests::Stage;
+use crate::{Engine, Failure, Outcome, Request};
+
+/// A launcher cannot ring a doorbell, so a sleeper looks this often for peers that have ended.
+const LONGEST_SLEEP: Duration = Duration::from_millis(100);
+
+const SPINS_PER_CLOCK_READ: u32 = 64;
+const FAILED_POLLS_PER_LOSS_CHECK: u32 = 1 << 14;
+
+/// How long a wait has had nothing to do.
+#[derive(Default)]
+struct Idleness {
+    spins: u32,
+    sleep_at: Option<f64>,
+    is_tired: bool,
+}
+
+impl Engine {
+    /// Does what can be done without waiting.
+    #[inline]
+    pub fn progress(&self) {
+        self.step();
+    }
+
+    /// Returns whether there was anything to do.
+    #[inline(always)]
+    pub(crate) fn step(&self) -> bool {
+        let mut state = self.state();
+        let mut has_worked = state.poll_inlets();
+        if !state.outbox.stalled.is_empty() {
+            has_worked |= state.flush();
+        }
+        let has_tasks = !state.ready.is_empty() || !state.watching.is_empty();
+        drop(state);
+        if has_tasks {
+            has_worked |= self.run_tasks();
+        }
+        if has_worked {
+            self.wake_sleepers();
+        }
+        has_worked
+    }
+
+    /// One of this process's other threads may be asleep, waiting for what has just happened.
+    #[inline(always)]
+    pub(crate) fn wake_sleepers(&self) {
+        if self.sleepers.get() != 0 {
+            self.wake(self.me());
+        }
+    }
+
+    /// Says that a test or probe found nothing. A program that polls is waiting too.
+    #[inline]
+    pub fn poll_failed(&self) {
+        self.failed_polls.update(|polls| polls.wrapping_add(1));
+        if self.failed_polls.get().is_multiple_of(FAILED_POLLS_PER_LOSS_CHECK) {
+            // The requests carry the failure.
+            let _ = self.notice_losses();
+        }
+        if self.yields.get() || self.lock.is_shared() {
+            self.give_way();
+        }
+    }
+
+    #[inline(always)]
+    pub fn wait(&self, request: Request) -> Outcome {
+        self.wait_for(request);
+        self.take(request)
+    }
+
+    /// Returns when `request` is complete.
+    #[inline(always)]
+    pub fn wait_for(&self, request: Request) {
+        if !self.is_complete(request) {
+            self.block_for(request);
+        }
+    }
+
+    #[inline(never)]
+    fn block_for(&self, request: Request) {
+        self.state().awaited = request.index;
+        if self.wait_until(|| self.is_complete(request)).is_err() {
+            self.give_up(request);
+        }
+    }
+
+    /// Makes progress until `is_done`, which may use the engine. Whoever makes it true from outside must call `wake`.
+    #[inline]
+    pub fn wait_until(&self, mut is_done: impl FnMut() -> bool) -> Result<(), Box<Failure>> {
+        let mut idleness = Idleness::default();
+        while !is_done() {
+            if self.step() {
+                idleness = Idleness::default();
+                if self.lock.is_shared() {
+                    self.let_others_in();
+                }
+            } else if !idleness.is_tired {
+                self.linger(&mut idleness);
+            } else if self.sleep(&mut is_done, &mut idleness)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits until everything that this process has promised to send is in its peers' hands.
+    pub fn drain(&self) -> Result<(), Box<Failure>> {
+        self.wait_until(|| {
+            let state = self.state();
+            let is_owed = |stage| matches!(stage, Stage::Queued | Stage::Offered | Stage::Streaming | Stage::Receiving);
+            state.outbox.stalled.is_empty()
+                && !state.requests.in_flight().any(|(_, entry)| entry.is_detached && is_owed(entry.stage))
+        })
+    }
+
+    #[inline(always)]
+    fn linger(&self, idleness: &mut Idleness) {
+        idleness.spins += 1;
+        let must_share = self.yields.get() || self.lock.is_shared();
+        if must_share {
+            self.give_way();
+        } else {
+            hint::spin_loop();
+        }
+        if must_share || idleness.spins.is_multiple_of(SPINS_PER_CLOCK_READ) {
+            let now = clock::now();
+            idleness.is_tired = now >= *idleness.sleep_at.get_or_insert(now + self.spin_seconds.get());
+        }
+    }
+
+    /// Offers the core and the lock to others.
+    #[inline(never)]
+    pub(crate) fn give_way(&self) {
+        // SAFETY: callers of the engine hold the lock, and yielding touches nothing.
+        unsafe { self.lock.unlocked(std::thread::yield_now) };
+    }
+
+    #[cold]
+    fn let_others_in(&self) {
+        if self.lock.is_wanted() {
+            self.give_way();
+        }
+    }
+
+    /// Sleeps unless there is work after all. Returns whether it saw `is_done` hold.
+    #[cold]
+    fn sleep(&self, is_done: &mut dyn FnMut() -> bool, idleness: &mut Idleness) -> Result<bool, Box<Failure>> {
+        let nap = {
+            let state = self.state();
+            // SAFETY: the nap ends within this call, for which `self` is borrowed.
+            unsafe { state.shm.prepare_to_sleep(state.outbox.stalled.iter().copied()) }
+        };
+        if self.step() {
+            *idleness = Idleness::default();
+            return Ok(false);
+        }
+        if is_done() {
+            return Ok(true);
+        }
+        self.sleepers.update(|sleepers| sleepers + 1);
+        // SAFETY: callers of the engine hold the lock, and a nap touches only the doorbell.
+        let was_rung = unsafe { self.lock.unlocked(|| nap.take(LONGEST_SLEEP)) };
+        self.sleepers.update(|sleepers| sleepers - 1);
+        if was_rung {
+            return Ok(false);
+        }
+        match self.notice_losses() {
+            Ok(()) => Ok(false),
+            Err(_) if is_done() => Ok(true),
+            Err(failure) => Err(failure),
+        }
+    }
+}
