@@ -85,7 +85,7 @@ impl Process {
 
     pub fn process_set(&self, name: &[u8]) -> Result<Group> {
         if name.eq_ignore_ascii_case(WORLD.as_bytes()) {
-            Ok(Group::range(link::launcher()?.size() as usize))
+            Ok(Group::range(link::launcher()?.size()))
         } else if name.eq_ignore_ascii_case(SELF.as_bytes()) {
             Ok(Group::new(vec![self.engine().me()]))
         } else {

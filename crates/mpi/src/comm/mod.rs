@@ -51,7 +51,7 @@ pub struct Comm {
 pub type State = Table<kind::Comm, Rc<Comm>>;
 
 pub fn open_world(process: &Process, runtime: &Rc<Runtime>) -> Result<()> {
-    let (me, size) = (process.engine().me(), link::launcher()?.size() as usize);
+    let (me, size) = (process.engine().me(), link::launcher()?.size());
     let world = Channel::intra(Context::WORLD, Members::range(size), me.0 as usize);
     let alone = Channel::intra(Context::SELF, Members::new(vec![me]), 0);
     for (handle, name, channel) in

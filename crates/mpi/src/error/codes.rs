@@ -54,8 +54,8 @@ impl Codes {
 
     /// Keeps the cause of an error that the program is about to see, for `MPI_Error_string`.
     pub fn remember(&self, call: &str, error: &Error) {
-        if Class::from_code(error.code()).is_some() {
-            self.latest.borrow_mut().insert(error.code(), format!(". Last seen in {call}: {}", error.cause()));
+        for code in [error.code(), error.returned()].into_iter().filter(|&code| Class::from_code(code).is_some()) {
+            self.latest.borrow_mut().insert(code, format!(". Last seen in {call}: {}", error.cause()));
         }
     }
 

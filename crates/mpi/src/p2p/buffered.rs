@@ -108,10 +108,10 @@ impl Holder {
 impl Process {
     pub fn attach_buffer(&self, holder: &Holder, space: Space) -> Result<()> {
         match space {
-            Space::Given { size: size @ ..0, .. } => {
+            Space::Given { size, .. } if size < 0 => {
                 return Err(Error::new(Class::Arg, format!("The size is {size}; it must not be negative.")));
             }
-            Space::Given { address, size: size @ 1.. } if address.is_null() => {
+            Space::Given { address, size } if size > 0 && address.is_null() => {
                 return Err(Error::new(Class::Buffer, format!("The buffer of {size} bytes is null.")));
             }
             _ => {}

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use tutti_datatype::Buffer;
-use tutti_engine::{Mode, Outcome, Request};
+use tutti_engine::{Engine, Mode, Outcome, Request};
 
 use super::copy::PackedCopy;
 use super::route::{Destination, Source};
@@ -78,22 +78,23 @@ impl Process {
         let receive = from.map(|from| engine.receive(from.peer, from.envelope, receive.buffer));
         let send = engine.send(to.peer, to.envelope, copied.as_ref().unwrap_or(send.buffer), Mode::Standard);
         let exchange = Rc::new(Exchange { comm, send: Cell::new(send), receive: Cell::new(receive), _copy: copy });
-        let task = engine.spawn(exchange.clone().finish(self.forever()));
+        let task = engine.spawn(exchange.clone().finish(engine));
         self.register_operation(exchange, Stage::Running(task))
     }
 }
 
 impl Exchange {
-    async fn finish(self: Rc<Self>, process: &'static Process) -> Outcome {
-        let [sending, receiving] =
-            [&self.send, &self.receive].map(|half| half.get().map(|request| process.engine().completion(request)));
-        let sent = if let Some(sending) = sending { sending.await } else { Outcome::DONE };
+    async fn finish(self: Rc<Self>, engine: &'static Engine) -> Outcome {
+        let sent = if let Some(send) = self.send.get() { engine.completion(send).await } else { Outcome::DONE };
         self.send.set(None);
         if let Some(failure) = sent.failure {
-            self.receive.set(None);
+            self.receive.take().into_iter().for_each(|receive| engine.abandon(receive));
             return Outcome::failed(failure);
         }
-        let mut received = if let Some(receiving) = receiving { receiving.await } else { from_nobody() };
+        let mut received = match self.receive.get() {
+            Some(receive) => engine.completion(receive).await,
+            None => from_nobody(),
+        };
         self.receive.set(None);
         received.cancelled |= sent.cancelled;
         received.failure = received.failure.map(|failure| explain(failure, &self.comm).into());
