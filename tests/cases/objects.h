@@ -25,6 +25,9 @@ static int failures;
 
 static void never_called(void) { fail(__LINE__, "a callback ran"); }
 
+// Calls that take a handler raise their own errors on it.
+static void ignore_error(MPI_Comm *comm, int *code, ...) {}
+
 static void refused(int code, const char *call) {
     if (code == MPI_SUCCESS) failures += dprintf(1, "FAIL accepted: %s\n", call) > 0;
 }
@@ -39,7 +42,7 @@ static void *scratch(void) {
 static void make(struct objects *objects) {
     OK(MPI_Cart_create(MPI_COMM_SELF, 1, (int[]){1}, (int[]){1}, 0, &objects->comm));
     OK(MPI_Type_dup(MPI_INT, &objects->datatype));
-    OK(MPI_Comm_create_errhandler((void *)never_called, &objects->errhandler));
+    OK(MPI_Comm_create_errhandler(ignore_error, &objects->errhandler));
     OK(MPI_Comm_group(objects->comm, &objects->group));
     OK(MPI_Info_create(&objects->info));
     OK(MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF));

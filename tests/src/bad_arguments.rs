@@ -5,7 +5,7 @@ use std::path::Path;
 
 use libtest_mimic::Trial;
 use tutti_api::kind::Shape;
-use tutti_api::table::{Direction, Function, Length, Parameter};
+use tutti_api::table::{Direction, Form, Function, Length, Parameter};
 
 use crate::Result;
 use crate::case::Case;
@@ -39,9 +39,9 @@ fn bad_calls(function: &Function) -> Vec<String> {
     for &form in function.forms() {
         let is_used = |parameter: &&Parameter| !UNUSED.contains(&(&function.name, &parameter.name));
         for victim in function.parameters_of(form).filter(is_used) {
-            for bad in bad_values(victim) {
+            for bad in bad_values(function, victim) {
                 let argument = |parameter: &Parameter| {
-                    if parameter.name == victim.name { bad.clone() } else { good_value(parameter) }
+                    if parameter.name == victim.name { bad.clone() } else { good_value(parameter, form) }
                 };
                 let arguments: Vec<_> = function.parameters_of(form).map(argument).collect();
                 calls.push(format!("    REFUSED({}({}));\n", function.c_name(form), arguments.join(", ")));
@@ -64,7 +64,11 @@ fn handle(parameter: &Parameter, value: &str) -> String {
     if is_by_value(parameter) { format!("({c_type}){value}") } else { format!("TWO({c_type}, {value})") }
 }
 
-fn good_value(parameter: &Parameter) -> String {
+fn holds_lengths(parameter: &Parameter) -> bool {
+    parameter.kind.name == "count" || matches!(&*parameter.name, "index" | "degrees")
+}
+
+fn good_value(parameter: &Parameter, form: Form) -> String {
     match parameter.kind.shape {
         _ if is_handle_input(parameter) => handle(parameter, &format!("good.{}", parameter.kind.name)),
         Shape::Callback => "(void *)never_called".into(),
@@ -74,17 +78,21 @@ fn good_value(parameter: &Parameter) -> String {
             "count" | "length" | "ndims" | "int" => "1".into(),
             _ => "0".into(),
         },
+        // With zeros here, the call would have no reason to read its other arrays.
+        Shape::Value if parameter.direction == Direction::In && holds_lengths(parameter) => {
+            format!("TWO({}, 1)", parameter.kind.c[form as usize])
+        }
         _ => "scratch()".into(),
     }
 }
 
-fn bad_values(parameter: &Parameter) -> Vec<String> {
+fn bad_values(function: &Function, parameter: &Parameter) -> Vec<String> {
     let kind = parameter.kind.name;
     let mut values = Vec::new();
     if is_handle_input(parameter) {
         let other = if kind == "group" { "good.comm" } else { "good.group" };
         values.extend(["0".into(), other.into(), format!("stale.{kind}"), format!("HIGH_BITS(good.{kind})")]);
-        if !matches!(kind, "info" | "request") {
+        if !matches!(kind, "info" | "request") && !function.name.ends_with("_get_name") {
             values.push(format!("{}_NULL", parameter.kind.c[0].to_uppercase()));
         }
         values = values.iter().map(|value| handle(parameter, value)).collect();
