@@ -33,7 +33,9 @@ pub fn trials() -> Vec<Trial> {
 pub fn built_functions() -> Vec<Function> {
     let mut functions = table::functions();
     let is_about_files = |function: &Function| function.name.starts_with("File_") && function.chapter == "errhandler";
-    functions.retain(|function| !CHAPTERS_NOT_BUILT.contains(&function.chapter) && !is_about_files(function));
+    let is_built =
+        |function: &Function| !CHAPTERS_NOT_BUILT.contains(&function.chapter) || function.name == "Comm_disconnect";
+    functions.retain(|function| is_built(function) && !is_about_files(function));
     functions
 }
 

@@ -1,5 +1,4 @@
 //! Collective communication. Each collective is described once, and `forms!` makes its three handlers.
-#![allow(clippy::too_many_arguments, reason = "the standard sets the signatures")]
 
 use tutti_mpi::collective::{self, Blocking, Data, Form, Listed, Nonblocking, Operands, Persistent, Typed};
 

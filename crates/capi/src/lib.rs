@@ -38,6 +38,7 @@
 //! | callbacks | closures that hold `extra_state`; see [`arguments`] |
 //!
 //! A null pointer fails before the handler runs. Outputs reach the program when the handler returns, also with an error.
+#![allow(clippy::too_many_arguments, reason = "the standard sets the signatures")]
 
 pub mod arguments;
 

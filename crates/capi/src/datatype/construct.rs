@@ -91,7 +91,6 @@ pub fn type_create_resized(process: &Process, large: bool, old: Old, lb: i64, ex
     new.set(make(process, large).resized(old, lb, extent)?)
 }
 
-#[allow(clippy::too_many_arguments)]
 pub fn type_create_subarray(
     process: &Process,
     large: bool,
@@ -105,7 +104,6 @@ pub fn type_create_subarray(
     new.set(make(process, large).subarray(Subarray { sizes, subsizes, starts, order }, old)?)
 }
 
-#[allow(clippy::too_many_arguments)]
 pub fn type_create_darray(
     process: &Process,
     large: bool,

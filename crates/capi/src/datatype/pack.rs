@@ -4,7 +4,6 @@ use tutti_mpi::datatype::pack::{Packed, Representation};
 
 use crate::prelude::*;
 
-#[allow(clippy::too_many_arguments)]
 pub fn pack(
     process: &Process,
     inbuf: Address,
@@ -20,7 +19,6 @@ pub fn pack(
     unsafe { packed.pack(inbuf.0, incount, &*process.datatype(datatype)?) }
 }
 
-#[allow(clippy::too_many_arguments)]
 pub fn unpack(
     process: &Process,
     inbuf: Address,
@@ -46,7 +44,6 @@ pub fn pack_size(
     size.set(process.datatype(datatype)?.packed_size(incount, native(process, comm)?)? as i64)
 }
 
-#[allow(clippy::too_many_arguments)]
 pub fn pack_external(
     process: &Process,
     datarep: &CStr,
@@ -62,7 +59,6 @@ pub fn pack_external(
     unsafe { packed.pack(inbuf.0, incount, &*process.datatype(datatype)?) }
 }
 
-#[allow(clippy::too_many_arguments)]
 pub fn unpack_external(
     process: &Process,
     datarep: &CStr,

@@ -1,5 +1,5 @@
 //! Moving data. Each handler is unsafe because the program vouches for its buffers, as the standard requires.
-#![allow(clippy::too_many_arguments, clippy::missing_safety_doc)]
+#![allow(clippy::missing_safety_doc)]
 
 use tutti_mpi::window::{Local, Remote};
 

@@ -122,7 +122,7 @@ mod tests {
 
     proptest! {
         #[test]
-        fn shifts_agree_with_coordinates(axes in vec((1..5, any::<bool>()), 0..4), seed in 0..64usize, distance in -6..6) {
+        fn shifts_agree_with_coordinates(axes in vec((1..5, any::<bool>()), 0..4), seed in 0..64usize, distance in -6..6i32) {
             let grid = Cartesian::new(axes.clone(), 64).unwrap();
             let rank = seed % grid.size();
             let here: Vec<i32> = grid.coordinates(rank).map(|at| at as i32).collect();
