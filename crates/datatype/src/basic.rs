@@ -55,13 +55,13 @@ basics! {
     Short = 0x08, "MPI_SHORT", Integer, I16;
     Int = 0x09, "MPI_INT", Integer, I32;
     Long = 0x0a, "MPI_LONG", Integer, I64;
-    LongLong = 0x0b, "MPI_LONG_LONG", Integer, I64;
+    LongLong = 0x0b, "MPI_LONG_LONG_INT", Integer, I64;
     UnsignedShort = 0x0c, "MPI_UNSIGNED_SHORT", Integer, U16;
     Unsigned = 0x0d, "MPI_UNSIGNED", Integer, U32;
     UnsignedLong = 0x0e, "MPI_UNSIGNED_LONG", Integer, U64;
     UnsignedLongLong = 0x0f, "MPI_UNSIGNED_LONG_LONG", Integer, U64;
     Float = 0x10, "MPI_FLOAT", Real, F32;
-    CFloatComplex = 0x12, "MPI_C_FLOAT_COMPLEX", Complex, F32;
+    CFloatComplex = 0x12, "MPI_C_COMPLEX", Complex, F32;
     CxxFloatComplex = 0x13, "MPI_CXX_FLOAT_COMPLEX", Complex, F32;
     Double = 0x14, "MPI_DOUBLE", Real, F64;
     CDoubleComplex = 0x16, "MPI_C_DOUBLE_COMPLEX", Complex, F64;

@@ -124,7 +124,7 @@ impl State {
                 self.outbox.push_stream(from, Stream { send: request, receive: other_token, len });
             }
             (wire::GRANT, _) => self.notify(from, Note::about(wire::WITHDRAWN, other_token)),
-            (wire::TAKEN, Stage::Offered) => self.complete(request.index),
+            (wire::TAKEN, Stage::Offered | Stage::Streaming) => self.complete(request.index),
             (wire::CANCELLED, Stage::Offered) => self.complete_cancelled(request.index),
             (wire::WITHDRAWN, Stage::Receiving) => self.fail(request.index, Failure::Abandoned),
             // The request has been given up meanwhile.
@@ -145,32 +145,5 @@ impl State {
             self.unexpected.remove(found);
             self.notify(from, Note::about(wire::CANCELLED, offer.token));
         }
-    }
-
-    /// Gets the data of an offer that `receive` has matched.
-    pub(crate) fn accept(&mut self, receive: u32, from: Peer, envelope: Envelope, offer: Offer) {
-        let entry = &mut self.requests[receive];
-        (entry.stage, entry.peer, entry.position) = (Stage::Receiving, Some(from), 0);
-        entry.outcome = Outcome::received(envelope, offer.len, entry.buffer.len());
-        let len = entry.outcome.len;
-        if len == 0 || self.copy_directly(receive, from, offer) {
-            self.complete(receive);
-            self.notify(from, Note::about(wire::TAKEN, offer.token));
-        } else {
-            self.notify(from, Note::grant(offer.token, self.requests.at(receive).token(), len));
-        }
-    }
-
-    fn copy_directly(&mut self, receive: u32, from: Peer, offer: Offer) -> bool {
-        let (entry, send) = (&self.requests[receive], Request::from_token(offer.token));
-        if from == self.me && self.requests.stage_of(send) == Stage::Offered {
-            self.requests[send.index].buffer.copy_to(&entry.buffer);
-            return true;
-        }
-        let len = entry.outcome.len;
-        let is_worthwhile = self.limits.single_copy && len >= self.limits.single_copy_threshold && offer.address != 0;
-        // SAFETY: the outcome's length is within the buffer.
-        let copy = |start| unsafe { self.shm.copy_from(from.0, offer.address, start, len) };
-        is_worthwhile && entry.buffer.contiguous().is_some_and(copy)
     }
 }

@@ -79,7 +79,8 @@ pub(crate) struct State {
 pub(crate) struct Limits {
     pub eager: usize,
     pub single_copy: bool,
-    pub single_copy_threshold: usize,
+    /// The smallest message that the kernel is asked to copy without trying a stream first.
+    pub single_copy_from: usize,
     pub unexpected_payload: usize,
 }
 
@@ -124,7 +125,7 @@ impl Engine {
         self.state().limits = Limits {
             eager: params.shm_eager_limit.min(MAX_PAYLOAD),
             single_copy: params.shm_single_copy,
-            single_copy_threshold: params.shm_single_copy_threshold,
+            single_copy_from: if self.crowded { params.shm_single_copy_threshold } else { usize::MAX },
             unexpected_payload: params.unexpected_payload_limit,
         };
         self.yields.set(params.yield_when_idle.unwrap_or(self.crowded));

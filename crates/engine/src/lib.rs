@@ -5,6 +5,7 @@
 mod arrival;
 mod channel;
 mod engine;
+mod fetch;
 mod group;
 mod loss;
 mod outbox;

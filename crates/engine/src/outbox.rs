@@ -1,9 +1,12 @@
 //! What waits for room in a peer's queue.
 
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::fence;
 
 use tutti_datatype::Buffer;
 use tutti_transport::Header;
+use tutti_transport::shm::{SMALLEST_BULK, Shm};
 
 use crate::engine::State;
 use crate::requests::Stage;
@@ -11,7 +14,9 @@ use crate::wire::{self, Note, Offer};
 use crate::{Envelope, Peer, Request};
 
 /// A stream's pieces are small enough that the receiver starts early, and large enough to hide their headers.
-const PIECE: usize = 32 << 10;
+const PIECE: usize = 16 << 10;
+/// Then arrivals get their turn, while they are still in the cache.
+const PIECES_IN_A_ROW: usize = 8;
 
 pub(crate) enum Item {
     Eager(Request),
@@ -109,9 +114,8 @@ impl State {
 
     #[inline(always)]
     pub(crate) fn try_eager(&mut self, peer: Peer, envelope: Envelope, buffer: &Buffer) -> bool {
-        // SAFETY: the transport gives room for the length that it was asked for.
-        let fill = |room| unsafe { buffer.pack(0, room, buffer.len()) };
-        self.shm.try_send(peer.0, envelope.header(wire::EAGER), buffer.len(), fill)
+        // SAFETY: the range is the whole buffer, and the eager limit is at most one payload.
+        unsafe { try_data(&mut self.shm, peer, envelope.header(wire::EAGER), buffer, 0, buffer.len()) }
     }
 
     /// Returns false if the peer's queue is full.
@@ -157,17 +161,42 @@ impl State {
         }
         let entry = &mut self.requests[stream.send.index];
         let header = Header { kind: wire::DATA, words: [stream.receive, 0] };
-        while (entry.position as usize) < stream.len {
+        for _ in 0..PIECES_IN_A_ROW {
             let offset = entry.position as usize;
             let len = PIECE.min(stream.len - offset);
-            // SAFETY: a stream is no longer than its buffer, and the transport gives room for `len` bytes.
-            if !self.shm.try_send(peer.0, header, len, |room| unsafe { entry.buffer.pack(offset, room, len) }) {
+            // SAFETY: a stream is no longer than its buffer.
+            if !unsafe { try_data(&mut self.shm, peer, header, &entry.buffer, offset, len) } {
                 return false;
             }
             entry.position += len as u64;
             *has_sent = true;
+            if offset + len == stream.len {
+                // A receiver that is fetching the data itself must see the last piece before any change to the buffer.
+                fence(SeqCst);
+                self.complete(stream.send.index);
+                return true;
+            }
         }
-        self.complete(stream.send.index);
-        true
+        false
     }
+}
+
+/// # Safety
+/// The range must lie within the buffer, and fit into one packet.
+#[inline(always)]
+unsafe fn try_data(shm: &mut Shm, peer: Peer, header: Header, buffer: &Buffer, offset: usize, len: usize) -> bool {
+    // SAFETY: the caller vouches for the range, and the transport gives room for the length that it was asked for.
+    unsafe {
+        if len < SMALLEST_BULK {
+            return shm.try_send(peer.0, header, len, |room| buffer.pack(offset, room, len));
+        }
+        try_bulk(shm, peer, header, buffer, offset, len)
+    }
+}
+
+#[inline(never)]
+unsafe fn try_bulk(shm: &mut Shm, peer: Peer, header: Header, buffer: &Buffer, offset: usize, len: usize) -> bool {
+    let whole = buffer.contiguous().map(|start| start.wrapping_add(offset).cast_const());
+    // SAFETY: as for `try_data`.
+    unsafe { shm.try_send_bulk(peer.0, header, len, whole, |room| buffer.pack(offset, room, len)) }
 }

@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 use tutti_datatype::Buffer;
 
 use crate::task::Task;
+use crate::wire::Offer;
 use crate::{Envelope, Outcome, Peer};
 
 /// Ends a list. Entry 0 is never given out, so that zeroed tables are empty.
@@ -61,6 +62,8 @@ pub(crate) struct Entry {
     pub position: u64,
     pub buffer: Buffer,
     pub outcome: Outcome,
+    /// What a receive has matched, while it is `Receiving`.
+    pub offer: Offer,
     pub task: Option<Task>,
 }
 
@@ -82,6 +85,7 @@ impl Entry {
             position: 0,
             buffer: Buffer::empty(),
             outcome: Outcome::DONE,
+            offer: Offer::default(),
             task: None,
         }
     }

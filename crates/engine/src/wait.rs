@@ -61,6 +61,7 @@ impl Engine {
     pub fn poll_failed(&self) {
         self.failed_polls.update(|polls| polls.wrapping_add(1));
         if self.failed_polls.get().is_multiple_of(FAILED_POLLS_PER_LOSS_CHECK) {
+            self.state().rescue_streams();
             // The requests carry the failure.
             let _ = self.notice_losses();
         }
@@ -157,7 +158,7 @@ impl Engine {
             // SAFETY: the nap ends within this call, for which `self` is borrowed.
             unsafe { state.shm.prepare_to_sleep(state.outbox.stalled.iter().copied()) }
         };
-        if self.step() {
+        if self.step() || self.state().rescue_streams() {
             *idleness = Idleness::default();
             return Ok(false);
         }

@@ -1,7 +1,8 @@
 //! The packets of the two protocols.
 //!
 //! An eager message is one packet. Any other is offered first. Once a receive has matched the offer, the receiver
-//! either copies the data itself and says `TAKEN`, or sends a `GRANT` and gets a stream of `DATA`.
+//! sends a `GRANT` and gets a stream of `DATA`, which keeps two cores busy. If the sender has no core of its own, or does
+//! not answer, the receiver has the kernel copy the data instead, and says `TAKEN`.
 
 use tutti_transport::{Header, Packet};
 
@@ -31,7 +32,7 @@ pub(crate) struct Note {
     pub payload: [u64; 3],
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Offer {
     pub token: u64,
     pub len: usize,

@@ -15,7 +15,7 @@ params! {
     ])]
     shm_single_copy: bool,
 
-    /// Smallest message that is copied straight from one process to another.
+    /// Smallest message that is copied that way when ranks outnumber cores. Otherwise only a stalled message is.
     #[param(default = "128KiB")]
     shm_single_copy_threshold: ByteSize,
 

@@ -3,6 +3,7 @@
 //! Every rank has one queue that anybody may write to. A sender that keeps it busy claims one of the receiver's few
 //! dedicated queues, which need no atomic read-modify-write, and says so in its last packet on the shared one.
 
+mod copier;
 mod doorbell;
 mod queue;
 mod segment;
@@ -14,10 +15,12 @@ use std::sync::atomic::{compiler_fence, fence};
 
 use tutti_sys::{cross_memory, membarrier};
 
+use self::copier::Copier;
+pub use self::copier::SMALLEST_BULK;
 pub use self::doorbell::Nap;
 use self::queue::{Consumer, Producer};
 use self::segment::{Desk, Segment};
-use crate::{Header, Packet};
+use crate::{Header, MAX_PAYLOAD, Packet};
 
 /// `words[0]` is the number of the queue on which the sender continues.
 const MOVING: u8 = 255;
@@ -31,6 +34,8 @@ pub struct Shm {
     /// The shared queue, then the dedicated ones in use.
     inlets: Vec<Consumer>,
     segment: Segment,
+    /// Where scattered data is packed before it is copied past the cache.
+    stage: Vec<u8>,
     /// A word in private memory. A peer that reads it knows that it is looking into the right process.
     _signature: Box<u64>,
 }
@@ -53,6 +58,7 @@ struct Outlet {
     producer: Producer,
     desk: *const Desk,
     tenancy: Tenancy,
+    copier: Copier,
     /// Which inlet this peer has moved to, or 0.
     inlet: u32,
     /// Whether this peer's memory can be read directly, once that has been tried.
@@ -75,14 +81,15 @@ impl Outlet {
 }
 
 impl Shm {
-    /// Joins the job's segment, once per rank. `sleeps_often` says that sleeping, not sending, must be cheap.
-    pub fn attach(fd: BorrowedFd<'_>, rank: u32, ranks: u32, sleeps_often: bool) -> io::Result<Self> {
-        let segment = Segment::map(fd, ranks)?;
+    /// Joins the job's segment, once per rank. All ranks must agree on whether they outnumber the cores.
+    pub fn attach(fd: BorrowedFd<'_>, rank: u32, ranks: u32, is_crowded: bool) -> io::Result<Self> {
+        let segment = Segment::map(fd, ranks, is_crowded)?;
         if segment.desk(rank).pid.compare_exchange(0, std::process::id(), SeqCst, SeqCst).is_err() {
             let cause = format!("another process has already been rank {rank} of this job");
             return Err(io::Error::new(io::ErrorKind::AlreadyExists, cause));
         }
-        if sleeps_often || !membarrier::accept_process_fences() {
+        // In a crowd it is sleeping, not sending, that must be cheap.
+        if is_crowded || !membarrier::accept_process_fences() {
             segment.common().wakers_fence.store(true, SeqCst);
         }
         let outlet = |peer| Outlet {
@@ -90,6 +97,7 @@ impl Shm {
             producer: unsafe { Producer::new(segment.queue(peer, 0), false) },
             desk: segment.desk(peer),
             tenancy: Tenancy::Counting { packets: 0 },
+            copier: Copier::default(),
             inlet: 0,
             is_readable: None,
         };
@@ -98,7 +106,7 @@ impl Shm {
         let inlets = vec![unsafe { Consumer::new(segment.queue(rank, 0)) }];
         let signature = Box::new(signature_of(rank, std::process::id()));
         segment.desk(rank).signature_address.store(&raw const *signature as usize, Relaxed);
-        Ok(Self { rank, outlets, inlets, segment, _signature: signature })
+        Ok(Self { rank, outlets, inlets, segment, stage: Vec::with_capacity(MAX_PAYLOAD), _signature: signature })
     }
 
     /// Sends a packet whose `len` bytes of payload `fill` writes. Returns false if the peer's queue is full.
@@ -114,6 +122,34 @@ impl Shm {
         waker_fence(&self.segment);
         outlet.desk().doorbell.ring();
         true
+    }
+
+    /// The same for a payload of `SMALLEST_BULK` bytes or more. `whole` is where it lies in one piece, if it does.
+    ///
+    /// # Safety
+    /// `whole` must be readable for `len` bytes, which is at most `MAX_PAYLOAD`.
+    pub unsafe fn try_send_bulk(
+        &mut self,
+        to: u32,
+        header: Header,
+        len: usize,
+        whole: Option<*const u8>,
+        fill: impl FnOnce(*mut u8),
+    ) -> bool {
+        let (mut copier, stage) = (std::mem::take(&mut self.outlets[to as usize].copier), self.stage.as_mut_ptr());
+        let is_sent = self.try_send(to, header, len, |room| {
+            if copier.take_plain_turn(len) {
+                return fill(room);
+            }
+            let packed = whole.unwrap_or_else(|| {
+                fill(stage);
+                stage
+            });
+            // SAFETY: `packed` and `room` hold `len` bytes, and a payload in the ring starts a line.
+            unsafe { copier.copy(packed, room, len) };
+        });
+        self.outlets[to as usize].copier = copier;
+        is_sent
     }
 
     #[inline(never)]

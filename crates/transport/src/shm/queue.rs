@@ -11,20 +11,28 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use crate::{Header, INLINE_PAYLOAD, MAX_PAYLOAD, Packet};
 
 const SLOTS: u32 = 256;
-const RING_BYTES: u32 = 256 << 10;
+pub const SMALLEST_RING: u32 = 256 << 10;
 const LINE: u32 = 64;
 
 // A payload that would straddle the ring's end skips to its start, and must still fit into an empty ring.
-const _: () = assert!(2 * MAX_PAYLOAD <= RING_BYTES as usize);
+const _: () = assert!(2 * MAX_PAYLOAD <= SMALLEST_RING as usize);
+
+/// Where a queue is.
+#[derive(Clone, Copy)]
+pub struct Queue {
+    /// The byte ring follows it.
+    pub head: *const Head,
+    /// A power of two.
+    pub ring_bytes: u32,
+}
 
 /// All zeroes is an empty queue.
 #[repr(C, align(4096))]
-pub struct Queue {
+pub struct Head {
     consumer: ConsumerLine,
     /// The end of what has been claimed, where there are many producers.
     claimed: Apart<AtomicU64>,
     slots: [Slot; SLOTS as usize],
-    ring: Apart<UnsafeCell<[MaybeUninit<u8>; RING_BYTES as usize]>>,
 }
 
 /// Processors fetch lines in pairs.
@@ -68,19 +76,19 @@ impl Position {
 
     /// The position after a packet with this payload.
     #[inline(always)]
-    fn after(self, len: usize) -> Self {
+    fn after(self, len: usize, ring_bytes: u32) -> Self {
         let packets = self.packets.wrapping_add(1);
         if len <= INLINE_PAYLOAD {
             return Self { packets, ..self };
         }
-        let (size, left) = (padded(len), RING_BYTES - self.bytes % RING_BYTES);
+        let (size, left) = (padded(len), ring_bytes - (self.bytes & (ring_bytes - 1)));
         let skipped = if size > left { left } else { 0 };
         Self { packets, bytes: self.bytes.wrapping_add(skipped + size) }
     }
 
     #[inline(always)]
-    fn is_within_reach_of(self, consumed: Self) -> bool {
-        self.packets.wrapping_sub(consumed.packets) <= SLOTS && self.bytes.wrapping_sub(consumed.bytes) <= RING_BYTES
+    fn is_within_reach_of(self, consumed: Self, ring_bytes: u32) -> bool {
+        self.packets.wrapping_sub(consumed.packets) <= SLOTS && self.bytes.wrapping_sub(consumed.bytes) <= ring_bytes
     }
 }
 
@@ -90,26 +98,32 @@ fn padded(len: usize) -> u32 {
 }
 
 impl Queue {
+    #[inline(always)]
+    fn head(&self) -> &Head {
+        // SAFETY: only producers and consumers ask, and the queue outlives them.
+        unsafe { &*self.head }
+    }
+
     /// The slot of the packet that ends at `end`, and where its payload is.
     #[inline(always)]
     fn locate(&self, end: Position, len: usize) -> (&Slot, *mut u8) {
-        let slot = &self.slots[(end.packets.wrapping_sub(1) % SLOTS) as usize];
+        let slot = &self.head().slots[(end.packets.wrapping_sub(1) % SLOTS) as usize];
         if len <= INLINE_PAYLOAD {
             return (slot, slot.inline.get().cast());
         }
-        let offset = end.bytes.wrapping_sub(padded(len)) % RING_BYTES;
-        (slot, self.ring.0.get().cast::<u8>().wrapping_add(offset as usize))
+        let offset = end.bytes.wrapping_sub(padded(len)) & (self.ring_bytes - 1);
+        (slot, self.head.wrapping_add(1).cast::<u8>().cast_mut().wrapping_add(offset as usize))
     }
 
     #[inline(always)]
     fn consumed(&self) -> Position {
-        Position::unpack(self.consumer.consumed.load(Acquire))
+        Position::unpack(self.head().consumer.consumed.load(Acquire))
     }
 }
 
 /// The sending end of a queue.
 pub struct Producer {
-    queue: *const Queue,
+    queue: Queue,
     is_alone: bool,
     produced: Position,
     /// Read again only when the queue looks full, so the consumer's line mostly stays with the consumer.
@@ -119,19 +133,13 @@ pub struct Producer {
 impl Producer {
     /// # Safety
     /// `queue` must outlive the producer. If `is_alone`, it must be unused so far and have no other producer.
-    pub unsafe fn new(queue: *const Queue, is_alone: bool) -> Self {
+    pub unsafe fn new(queue: Queue, is_alone: bool) -> Self {
         Self { queue, is_alone, produced: Position::default(), last_seen_consumed: Position::default() }
     }
 
     #[inline(always)]
     pub fn is_alone(&self) -> bool {
         self.is_alone
-    }
-
-    #[inline(always)]
-    fn queue(&self) -> &Queue {
-        // SAFETY: promised to `new`.
-        unsafe { &*self.queue }
     }
 
     /// Appends a packet whose `len` bytes of payload `fill` writes. Returns false if the queue is full.
@@ -141,7 +149,7 @@ impl Producer {
         let Some(end) = (if self.is_alone { self.claim_alone(len) } else { self.claim_among_others(len) }) else {
             return false;
         };
-        let (slot, payload) = self.queue().locate(end, len);
+        let (slot, payload) = self.queue.locate(end, len);
         fill(payload);
         // SAFETY: the claim makes this slot ours until it is stamped.
         unsafe {
@@ -155,10 +163,10 @@ impl Producer {
 
     #[inline(always)]
     fn claim_alone(&mut self, len: usize) -> Option<Position> {
-        let end = self.produced.after(len);
-        if !end.is_within_reach_of(self.last_seen_consumed) {
-            self.last_seen_consumed = self.queue().consumed();
-            if !end.is_within_reach_of(self.last_seen_consumed) {
+        let end = self.produced.after(len, self.queue.ring_bytes);
+        if !end.is_within_reach_of(self.last_seen_consumed, self.queue.ring_bytes) {
+            self.last_seen_consumed = self.queue.consumed();
+            if !end.is_within_reach_of(self.last_seen_consumed, self.queue.ring_bytes) {
                 return None;
             }
         }
@@ -168,17 +176,17 @@ impl Producer {
 
     #[inline(never)]
     fn claim_among_others(&self, len: usize) -> Option<Position> {
-        let queue = self.queue();
+        let queue = &self.queue;
         loop {
             // In this order, so that `consumed` is never ahead of `start`.
             let consumed = queue.consumed();
-            let start = queue.claimed.0.load(Relaxed);
-            let end = Position::unpack(start).after(len);
-            if !end.is_within_reach_of(consumed) {
+            let start = queue.head().claimed.0.load(Relaxed);
+            let end = Position::unpack(start).after(len, self.queue.ring_bytes);
+            if !end.is_within_reach_of(consumed, queue.ring_bytes) {
                 if queue.consumed().pack() == consumed.pack() {
                     return None;
                 }
-            } else if queue.claimed.0.compare_exchange_weak(start, end.pack(), Relaxed, Relaxed).is_ok() {
+            } else if queue.head().claimed.0.compare_exchange_weak(start, end.pack(), Relaxed, Relaxed).is_ok() {
                 return Some(end);
             }
         }
@@ -186,59 +194,53 @@ impl Producer {
 
     /// Asks the consumer to say when it has made room.
     pub fn mark_stalled(&self) {
-        self.queue().consumer.stalled.store(true, Release);
+        self.queue.head().consumer.stalled.store(true, Release);
     }
 }
 
 /// The receiving end of a queue.
 pub struct Consumer {
-    queue: *const Queue,
+    queue: Queue,
     consumed: Position,
 }
 
 impl Consumer {
     /// # Safety
     /// `queue` must outlive the consumer, and must never have had another.
-    pub unsafe fn new(queue: *const Queue) -> Self {
+    pub unsafe fn new(queue: Queue) -> Self {
         Self { queue, consumed: Position::default() }
-    }
-
-    #[inline(always)]
-    fn queue(&self) -> &Queue {
-        // SAFETY: promised to `new`.
-        unsafe { &*self.queue }
     }
 
     /// The oldest packet.
     #[inline(always)]
     pub fn peek(&self) -> Option<Packet> {
-        let slot = &self.queue().slots[(self.consumed.packets % SLOTS) as usize];
+        let slot = &self.queue.head().slots[(self.consumed.packets % SLOTS) as usize];
         if slot.stamp.load(Acquire) != self.consumed.packets.wrapping_add(1) {
             return None;
         }
         // SAFETY: the stamp says that the producer has finished, and it waits for `pop` before it reuses the slot.
         let (kind_and_len, words, from) = unsafe { (*slot.kind_and_len.get(), *slot.words.get(), *slot.from.get()) };
         let len = (kind_and_len >> 8) as usize;
-        let (_, payload) = self.queue().locate(self.consumed.after(len), len);
+        let (_, payload) = self.queue.locate(self.consumed.after(len, self.queue.ring_bytes), len);
         Some(Packet { from: from as u32, header: Header { kind: kind_and_len as u8, words }, payload, len })
     }
 
     /// Releases the packet that `peek` gave, whose payload had `len` bytes.
     #[inline(always)]
     pub fn pop(&mut self, len: usize) {
-        self.consumed = self.consumed.after(len);
-        self.queue().consumer.consumed.store(self.consumed.pack(), Release);
+        self.consumed = self.consumed.after(len, self.queue.ring_bytes);
+        self.queue.head().consumer.consumed.store(self.consumed.pack(), Release);
     }
 
     /// Whether no packet is waiting or being written, in a queue with many producers.
     pub fn has_caught_up(&self) -> bool {
-        self.queue().claimed.0.load(Acquire) == self.consumed.pack()
+        self.queue.head().claimed.0.load(Acquire) == self.consumed.pack()
     }
 
     /// Whether a producer waits for room. Asking withdraws the request.
     #[inline(always)]
     pub fn take_stalled(&self) -> bool {
-        let stalled = &self.queue().consumer.stalled;
+        let stalled = &self.queue.head().consumer.stalled;
         stalled.load(Relaxed) && stalled.swap(false, Acquire)
     }
 }

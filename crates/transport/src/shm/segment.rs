@@ -8,7 +8,13 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use tutti_sys::memory::{self, Mapping};
 
 use super::doorbell::Doorbell;
-use super::queue::Queue;
+use super::queue::{Head, Queue, SMALLEST_RING};
+
+/// Writing to a line that is still in the reader's second-level cache is about four times slower than to one that has
+/// left it, so a ring should be larger than that cache.
+const LARGEST_RING: u32 = 2 << 20;
+/// For all dedicated rings of one rank.
+const RING_BUDGET: u32 = 8 << 20;
 
 /// What concerns all ranks.
 #[repr(C, align(128))]
@@ -37,19 +43,22 @@ pub struct Segment {
     mapping: Arc<Mapping>,
     ranks: u32,
     dedicated: u32,
+    dedicated_ring: u32,
     first_queue: usize,
 }
 
 impl Segment {
-    pub fn map(fd: BorrowedFd<'_>, ranks: u32) -> io::Result<Self> {
+    pub fn map(fd: BorrowedFd<'_>, ranks: u32, is_crowded: bool) -> io::Result<Self> {
         // Memory and polling must not grow with ranks squared; six is every neighbour in a 3-D stencil.
         let dedicated = if ranks <= 64 { ranks.min(16) } else { 6 };
+        let share = (RING_BUDGET / dedicated.next_power_of_two()).min(LARGEST_RING);
+        let dedicated_ring = if is_crowded { SMALLEST_RING } else { share };
         let desks_end = size_of::<Common>() + ranks as usize * size_of::<Desk>();
-        let first_queue = desks_end.next_multiple_of(align_of::<Queue>());
-        let len = first_queue + ranks as usize * (1 + dedicated as usize) * size_of::<Queue>();
+        let first_queue = desks_end.next_multiple_of(align_of::<Head>());
+        let len = first_queue + ranks as usize * bytes_before(1 + dedicated, dedicated_ring);
         memory::set_len(fd, len)?;
         let mapping = Arc::new(Mapping::shared(fd, len)?);
-        Ok(Self { mapping, ranks, dedicated, first_queue })
+        Ok(Self { mapping, ranks, dedicated, dedicated_ring, first_queue })
     }
 
     pub fn ranks(&self) -> u32 {
@@ -75,9 +84,17 @@ impl Segment {
     }
 
     /// Queue 0 is the shared one.
-    pub fn queue(&self, rank: u32, number: u32) -> *const Queue {
+    pub fn queue(&self, rank: u32, number: u32) -> Queue {
         assert!(rank < self.ranks && number <= self.dedicated);
-        let index = rank as usize * (1 + self.dedicated as usize) + number as usize;
-        self.mapping.as_ptr().wrapping_add(self.first_queue).cast::<Queue>().wrapping_add(index)
+        let before = |number| bytes_before(number, self.dedicated_ring);
+        let offset = self.first_queue + rank as usize * before(1 + self.dedicated) + before(number);
+        let ring_bytes = if number == 0 { SMALLEST_RING } else { self.dedicated_ring };
+        Queue { head: self.mapping.as_ptr().wrapping_add(offset).cast(), ring_bytes }
     }
+}
+
+/// How far one of a rank's queues is from its first.
+fn bytes_before(number: u32, dedicated_ring: u32) -> usize {
+    let rings = number.checked_sub(1).map_or(0, |dedicated| SMALLEST_RING + dedicated * dedicated_ring);
+    number as usize * size_of::<Head>() + rings as usize
 }
