@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::{fmt, ptr};
 
 use crate::Datatype;
-use crate::copy::Copier;
+use crate::copy::{Copier, copy_run};
 use crate::walk::{Visitor, walk};
 
 /// Bytes staged at a time when neither side of a copy is contiguous.
@@ -75,13 +75,13 @@ impl Buffer {
     ///
     /// # Safety
     /// The range must lie within `self.len()`. `to` must be writable for `len` bytes, apart from the buffer's memory.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn pack(&self, offset: usize, to: *mut u8, len: usize) {
         debug_assert!(offset + len <= self.len);
         // SAFETY: the caller vouches for the range and for `to`; the constructor's caller did for the buffer.
         unsafe {
             match &self.spread {
-                None => ptr::copy_nonoverlapping(self.first.wrapping_add(offset), to, len),
+                None => copy_run(self.first.wrapping_add(offset), to, len),
                 Some(datatype) => self.pack_spread(datatype, offset, to, len),
             }
         }
@@ -91,13 +91,13 @@ impl Buffer {
     ///
     /// # Safety
     /// The range must lie within `self.len()`. `from` must be readable for `len` bytes, apart from the buffer's memory.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn unpack(&self, offset: usize, from: *const u8, len: usize) {
         debug_assert!(offset + len <= self.len);
         // SAFETY: the caller vouches for the range and for `from`; the constructor's caller did for the buffer.
         unsafe {
             match &self.spread {
-                None => ptr::copy_nonoverlapping(from, self.first.wrapping_add(offset), len),
+                None => copy_run(from, self.first.wrapping_add(offset), len),
                 Some(datatype) => self.unpack_spread(datatype, offset, from, len),
             }
         }

@@ -57,15 +57,8 @@ impl<const PACK: bool> Visitor for Copier<PACK> {
     #[inline(always)]
     unsafe fn run(&mut self, address: *mut u8, len: usize) {
         let (from, to) = Self::direct(address, self.advance(len));
-        // SAFETY: the caller vouches for both sides, and each arm's length is within the routine's range.
-        unsafe {
-            match len {
-                8..=16 => copy_ends::<8>(from, to, len),
-                17..=32 => copy_ends::<16>(from, to, len),
-                4..8 => copy_ends::<4>(from, to, len),
-                _ => copy_nonoverlapping(from, to, len),
-            }
-        }
+        // SAFETY: the caller vouches for both sides.
+        unsafe { copy_run(from, to, len) }
     }
 
     #[inline]
@@ -111,6 +104,21 @@ impl<const PACK: bool> Visitor for Copier<PACK> {
             }
         }
         true
+    }
+}
+
+/// The same as `copy_nonoverlapping`, but without a call for a few words.
+#[inline(always)]
+pub(crate) unsafe fn copy_run(from: *const u8, to: *mut u8, len: usize) {
+    // SAFETY: the caller vouches for both sides, and each arm's length is within the routine's range.
+    unsafe {
+        match len {
+            8..=16 => copy_ends::<8>(from, to, len),
+            0 => {}
+            17..=32 => copy_ends::<16>(from, to, len),
+            4..8 => copy_ends::<4>(from, to, len),
+            _ => copy_nonoverlapping(from, to, len),
+        }
     }
 }
 

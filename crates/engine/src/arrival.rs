@@ -19,8 +19,8 @@ impl State {
         let mut has_received = false;
         let mut inlet = 0;
         while inlet < self.shm.inlets() {
-            if let Some(packet) = self.shm.peek(inlet) {
-                self.take_turn(inlet, packet);
+            if self.shm.peek(inlet).is_some() {
+                self.take_turn(inlet);
                 has_received = true;
             }
             inlet += 1;
@@ -29,42 +29,40 @@ impl State {
     }
 
     #[inline(never)]
-    fn take_turn(&mut self, inlet: usize, first: Packet) {
+    fn take_turn(&mut self, inlet: usize) {
         self.may_post_more = false;
-        let mut packet = first;
         for _ in 0..TURN {
-            self.handle(&packet);
+            let Some(packet) = self.shm.peek(inlet) else { return };
+            let envelope = Envelope::of(packet.header);
+            if packet.header.kind == wire::EAGER
+                && let Some(receive) = self.posted.take(&mut self.requests, envelope)
+            {
+                // SAFETY: the packet has not been consumed.
+                unsafe { self.fill(receive, envelope, packet.payload, packet.len) };
+            } else {
+                self.handle_other(inlet);
+            }
             self.shm.consume(inlet, packet.len);
             // A packet that stays in the queue until its receive is posted is copied once instead of twice.
             if self.may_post_more {
                 return;
             }
-            let Some(next) = self.shm.peek(inlet) else { return };
-            packet = next;
         }
     }
 
-    #[inline(always)]
-    fn handle(&mut self, packet: &Packet) {
-        match packet.header.kind {
-            wire::EAGER => self.on_eager(packet),
-            wire::DATA => self.on_data(packet),
-            // SAFETY: every other kind is sent as a note.
-            _ => self.on_note(Peer(packet.from), unsafe { Note::read(packet) }),
-        }
-    }
-
-    #[inline(always)]
-    fn on_eager(&mut self, packet: &Packet) {
-        let envelope = Envelope::of(packet.header);
-        match self.posted.take(&mut self.requests, envelope) {
-            // SAFETY: the packet has not been consumed.
-            Some(receive) => unsafe { self.fill(receive, envelope, packet.payload, packet.len) },
-            None => self.keep(packet),
-        }
-    }
-
+    /// Looks at the packet again, so that the common case can keep it in registers.
     #[inline(never)]
+    fn handle_other(&mut self, inlet: usize) {
+        let Some(packet) = self.shm.peek(inlet) else { return };
+        match packet.header.kind {
+            wire::EAGER => self.keep(&packet),
+            wire::DATA => self.on_data(&packet),
+            // SAFETY: every other kind is sent as a note.
+            _ => self.on_note(Peer(packet.from), unsafe { Note::read(&packet) }),
+        }
+    }
+
+    #[inline(always)]
     fn keep(&mut self, packet: &Packet) {
         // SAFETY: the packet has not been consumed, and a short payload lies in a whole inline area.
         let body = unsafe { Body::copy_of(packet.payload, packet.len) };
@@ -87,26 +85,30 @@ impl State {
     #[inline(always)]
     pub(crate) unsafe fn fill(&mut self, receive: u32, envelope: Envelope, data: *const u8, len: usize) {
         let entry = &mut self.requests[receive];
-        entry.outcome = Outcome::received(envelope, len, entry.buffer.len());
+        if len <= entry.buffer.len() {
+            (entry.outcome.source, entry.outcome.tag, entry.outcome.len) = (envelope.source, envelope.tag, len);
+        } else {
+            entry.outcome = Outcome::received(envelope, len, entry.buffer.len());
+        }
         // SAFETY: the length is within both the buffer and the data.
         unsafe { entry.buffer.unpack(0, data, entry.outcome.len) };
         self.complete(receive);
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn on_data(&mut self, packet: &Packet) {
         let receive = Request::from_token(packet.header.words[0]);
         if self.requests.stage_of(receive) != Stage::Receiving {
             return;
         }
-        let entry = &mut self.requests[receive.index];
+        let entry = &mut self.requests[receive.index()];
         let offset = entry.position as usize;
         let len = packet.len.min(entry.outcome.len - offset);
         // SAFETY: the outcome's length is within the buffer, and the packet has not been consumed.
         unsafe { entry.buffer.unpack(offset, packet.payload, len) };
         entry.position += len as u64;
         if offset + len == entry.outcome.len {
-            self.complete(receive.index);
+            self.complete(receive.index());
         }
     }
 
@@ -118,15 +120,15 @@ impl State {
             (wire::OFFER, _) => self.on_offer(from, Envelope::of(note.header), note.as_offer()),
             (wire::CANCEL, _) => self.on_cancel(from, Envelope::of(note.header), note.as_offer()),
             (wire::GRANT, Stage::Offered) => {
-                let entry = &mut self.requests[request.index];
+                let entry = &mut self.requests[request.index()];
                 (entry.stage, entry.position) = (Stage::Streaming, 0);
                 let len = entry.buffer.len().min(note.payload[0] as usize);
                 self.outbox.push_stream(from, Stream { send: request, receive: other_token, len });
             }
             (wire::GRANT, _) => self.notify(from, Note::about(wire::WITHDRAWN, other_token)),
-            (wire::TAKEN, Stage::Offered | Stage::Streaming) => self.complete(request.index),
-            (wire::CANCELLED, Stage::Offered) => self.complete_cancelled(request.index),
-            (wire::WITHDRAWN, Stage::Receiving) => self.fail(request.index, Failure::Abandoned),
+            (wire::TAKEN, Stage::Offered | Stage::Streaming) => self.complete(request.index()),
+            (wire::CANCELLED, Stage::Offered) => self.complete_cancelled(request.index()),
+            (wire::WITHDRAWN, Stage::Receiving) => self.fail(request.index(), Failure::Abandoned),
             // The request has been given up meanwhile.
             _ => {}
         }

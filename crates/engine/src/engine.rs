@@ -14,7 +14,7 @@ use crate::outbox::Outbox;
 use crate::posted::Posted;
 use crate::requests::{NONE, Requests, Stage};
 use crate::unexpected::Unexpected;
-use crate::{Context, Doorbell, Failure, Outcome, Peer, Request, wire};
+use crate::{ANY_SOURCE, ANY_TAG, Context, Doorbell, Failure, Outcome, Peer, Request, wire};
 
 const FRESH: Context = Context(u64::from_be_bytes(*b"fresh\0\0\0"));
 
@@ -176,7 +176,23 @@ impl Engine {
 
     #[inline(always)]
     pub fn is_complete(&self, request: Request) -> bool {
-        self.state().requests[request.index].stage == Stage::Complete
+        // Another thread may have given it back.
+        matches!(self.state().requests.stage_of(request), Stage::Complete | Stage::Free)
+    }
+
+    /// Gives back a request if it is complete and has neither failed nor been cancelled.
+    #[inline(always)]
+    pub fn take_success(&self, request: Request) -> Option<Outcome> {
+        let requests = &mut self.state().requests;
+        let entry = &mut requests[request.index()];
+        let Outcome { source, tag, len, cancelled: false, failure: None } = entry.outcome else { return None };
+        if entry.stage != Stage::Complete {
+            return None;
+        }
+        // Field by field: moving the whole outcome would wait for the narrower stores that have just written it.
+        (entry.outcome.source, entry.outcome.tag, entry.outcome.len) = (ANY_SOURCE, ANY_TAG, 0);
+        requests.release(request.index());
+        Some(Outcome { source, tag, len, ..Outcome::DONE })
     }
 
     /// Gives back a complete request.
@@ -184,7 +200,7 @@ impl Engine {
     pub fn take(&self, request: Request) -> Outcome {
         let requests = &mut self.state().requests;
         debug_assert_eq!(requests.stage_of(request), Stage::Complete);
-        requests.remove(request.index)
+        requests.remove(request.index())
     }
 
     /// Lets a request go on alone. [`Engine::drain`] waits for it if it is a send.
@@ -192,15 +208,15 @@ impl Engine {
         if self.is_complete(request) {
             self.take(request);
         } else {
-            self.state().requests[request.index].is_detached = true;
+            self.state().requests[request.index()].is_detached = true;
         }
     }
 
     /// Cancels a send or receive that has not been matched. Either way the request completes as usual.
     pub fn cancel(&self, request: Request) {
         let mut state = self.state();
-        match (state.requests.stage_of(request), state.requests[request.index].peer) {
-            (Stage::Posted | Stage::Queued, _) => state.complete_cancelled(request.index),
+        match (state.requests.stage_of(request), state.requests[request.index()].peer) {
+            (Stage::Posted | Stage::Queued, _) => state.complete_cancelled(request.index()),
             (Stage::Offered, Some(peer)) => {
                 let note = state.offer_note(wire::CANCEL, request);
                 state.notify(peer, note);
@@ -225,9 +241,9 @@ impl Engine {
             Stage::Task => self.give_up_task(request),
             Stage::Offered => {
                 self.cancel(request);
-                self.state().fail(request.index, Failure::Abandoned);
+                self.state().fail(request.index(), Failure::Abandoned);
             }
-            _ => self.state().fail(request.index, Failure::Abandoned),
+            _ => self.state().fail(request.index(), Failure::Abandoned),
         }
     }
 }

@@ -54,7 +54,7 @@ impl State {
         let send = Request::from_token(entry.offer.token);
         let is_own = entry.peer == Some(self.me) && self.requests.stage_of(send) == Stage::Offered;
         if is_own {
-            self.requests[send.index].buffer.copy_to(&entry.buffer);
+            self.requests[send.index()].buffer.copy_to(&entry.buffer);
         }
         is_own
     }

@@ -125,17 +125,17 @@ impl State {
             // It has been cancelled or given up.
             Item::Eager(send) | Item::Offer(send) if self.requests.stage_of(send) != Stage::Queued => true,
             Item::Eager(send) => {
-                let entry = &self.requests[send.index];
+                let entry = &self.requests[send.index()];
                 let is_sent = self.try_eager(peer, entry.envelope, &entry.buffer.clone());
                 if is_sent {
-                    self.complete(send.index);
+                    self.complete(send.index());
                 }
                 is_sent
             }
             Item::Offer(send) => {
                 let is_sent = self.try_note(peer, self.offer_note(wire::OFFER, send));
                 if is_sent {
-                    self.requests[send.index].stage = Stage::Offered;
+                    self.requests[send.index()].stage = Stage::Offered;
                 }
                 is_sent
             }
@@ -143,7 +143,7 @@ impl State {
     }
 
     pub(crate) fn offer_note(&self, kind: u8, send: Request) -> Note {
-        let entry = &self.requests[send.index];
+        let entry = &self.requests[send.index()];
         let address = entry.buffer.contiguous().filter(|_| self.limits.single_copy).map_or(0, |start| start as usize);
         Note::offer(kind, entry.envelope, Offer { token: send.token(), len: entry.buffer.len(), address })
     }
@@ -159,7 +159,7 @@ impl State {
         if self.requests.stage_of(stream.send) != Stage::Streaming {
             return self.try_note(peer, Note::about(wire::WITHDRAWN, stream.receive));
         }
-        let entry = &mut self.requests[stream.send.index];
+        let entry = &mut self.requests[stream.send.index()];
         let header = Header { kind: wire::DATA, words: [stream.receive, 0] };
         for _ in 0..PIECES_IN_A_ROW {
             let offset = entry.position as usize;
@@ -173,7 +173,7 @@ impl State {
             if offset + len == stream.len {
                 // A receiver that is fetching the data itself must see the last piece before any change to the buffer.
                 fence(SeqCst);
-                self.complete(stream.send.index);
+                self.complete(stream.send.index());
                 return true;
             }
         }
@@ -188,9 +188,22 @@ unsafe fn try_data(shm: &mut Shm, peer: Peer, header: Header, buffer: &Buffer, o
     // SAFETY: the caller vouches for the range, and the transport gives room for the length that it was asked for.
     unsafe {
         if len < SMALLEST_BULK {
-            return shm.try_send(peer.0, header, len, |room| buffer.pack(offset, room, len));
+            return shm.try_send(
+                peer.0,
+                header,
+                len,
+                #[inline(always)]
+                |room| buffer.pack(offset, room, len),
+            );
         }
-        try_bulk(shm, peer, header, buffer, offset, len)
+        try_bulk(
+            shm,
+            peer,
+            Header { kind: header.kind, words: [header.words[0], header.words[1]] },
+            buffer,
+            offset,
+            len,
+        )
     }
 }
 

@@ -4,7 +4,7 @@
 //! posted. Order stamps decide between those.
 
 use crate::requests::{NONE, Requests};
-use crate::{ANY_SOURCE, ANY_TAG, Envelope};
+use crate::{ANY_SOURCE, ANY_TAG, Context, Envelope};
 
 pub(crate) const BUCKETS: usize = 4096;
 
@@ -78,20 +78,29 @@ impl Posted {
 
     #[inline(always)]
     fn oldest_for(&self, requests: &Requests, sent: Envelope) -> Option<Place> {
-        if self.wildcards == 0 { self.oldest_with(requests, sent) } else { self.oldest_of_all_forms(requests, sent) }
+        if self.wildcards == 0 {
+            self.oldest_with(requests, sent)
+        } else {
+            self.oldest_of_all_forms(requests, sent.context, sent.source, sent.tag)
+        }
     }
 
     #[inline(never)]
-    fn oldest_of_all_forms(&self, requests: &Requests, sent: Envelope) -> Option<Place> {
-        [(sent.source, sent.tag), (ANY_SOURCE, sent.tag), (sent.source, ANY_TAG), (ANY_SOURCE, ANY_TAG)]
+    fn oldest_of_all_forms(&self, requests: &Requests, context: Context, source: i32, tag: i32) -> Option<Place> {
+        [(source, tag), (ANY_SOURCE, tag), (source, ANY_TAG), (ANY_SOURCE, ANY_TAG)]
             .into_iter()
-            .filter_map(|(source, tag)| self.oldest_with(requests, Envelope { source, tag, ..sent }))
+            .filter_map(|(source, tag)| self.oldest_with(requests, Envelope { context, source, tag }))
             .min_by_key(|place| requests[place.index].position)
     }
 
     #[inline(always)]
     fn oldest_with(&self, requests: &Requests, envelope: Envelope) -> Option<Place> {
-        self.search(requests, envelope, |index| requests[index].envelope == envelope)
+        self.search(
+            requests,
+            envelope,
+            #[inline(always)]
+            |index| requests[index].envelope == envelope,
+        )
     }
 
     #[inline(always)]

@@ -20,8 +20,8 @@ impl Engine {
         let state = &mut *self.state();
         let receive = state.requests.add(Stage::Posted, from, envelope, buffer);
         match state.unexpected.find(envelope) {
-            None => state.posted.push(&mut state.requests, receive.index),
-            Some(found) => state.deliver_unexpected(found, receive.index),
+            None => state.posted.push(&mut state.requests, receive.index()),
+            Some(found) => state.deliver_unexpected(found, receive.index()),
         }
         receive
     }
@@ -29,8 +29,12 @@ impl Engine {
     #[inline(always)]
     pub fn receive_blocking(&self, from: Option<Peer>, envelope: Envelope, buffer: &Buffer) -> Outcome {
         let looks = if self.is_crowded() { 1 } else { LOOKS_BEFORE_POSTING };
-        let at_once = from.and_then(|peer| self.state().receive_unposted(peer, envelope, buffer, looks));
-        at_once.unwrap_or_else(|| self.receive_posted(from, envelope, buffer))
+        if let Some(peer) = from
+            && let Some(outcome) = self.state().receive_unposted(peer, envelope, buffer, looks)
+        {
+            return outcome;
+        }
+        self.receive_posted(from, envelope, buffer)
     }
 
     #[inline(never)]
@@ -53,7 +57,7 @@ impl Engine {
     pub fn receive_claimed(&self, message: Message, buffer: &Buffer) -> Request {
         let state = &mut *self.state();
         let receive = state.requests.add(Stage::Receiving, Some(message.from), message.envelope, buffer);
-        state.deliver(message, receive.index);
+        state.deliver(message, receive.index());
         receive
     }
 

@@ -13,21 +13,34 @@ pub(crate) const NONE: u32 = 0;
 
 /// An operation that has started. It must be given back once: by `take`, `wait`, `detach` or `abandon`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Request {
-    pub(crate) index: u32,
-    generation: u32,
-}
+pub struct Request(u64);
 
+// One word, so that it is always stored and loaded whole: a load that spans two fresh stores stalls.
 impl Request {
+    #[inline(always)]
+    fn new(index: u32, generation: u32) -> Self {
+        Self(u64::from(generation) << 32 | u64::from(index))
+    }
+
+    #[inline(always)]
+    pub(crate) fn index(self) -> u32 {
+        self.0 as u32
+    }
+
+    #[inline(always)]
+    fn generation(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
     /// How a peer names this request.
     #[inline]
     pub(crate) fn token(self) -> u64 {
-        u64::from(self.generation) << 32 | u64::from(self.index)
+        self.0
     }
 
     #[inline]
     pub(crate) fn from_token(token: u64) -> Self {
-        Self { index: token as u32, generation: (token >> 32) as u32 }
+        Self(token)
     }
 }
 
@@ -104,9 +117,11 @@ impl Requests {
         let index = self.free;
         let entry = &mut self.entries[index as usize];
         self.free = entry.next;
-        (entry.stage, entry.peer, entry.envelope) = (stage, peer, envelope);
+        (entry.stage, entry.peer) = (stage, peer);
+        (entry.envelope.context, entry.envelope.source, entry.envelope.tag) =
+            (envelope.context, envelope.source, envelope.tag);
         entry.buffer = buffer.clone();
-        Request { index, generation: entry.generation }
+        Request::new(index, entry.generation)
     }
 
     #[cold]
@@ -117,23 +132,29 @@ impl Requests {
 
     #[inline(always)]
     pub fn remove(&mut self, index: u32) -> Outcome {
+        self.release(index);
+        std::mem::replace(&mut self[index].outcome, Outcome::DONE)
+    }
+
+    /// Frees an entry, whose outcome must be reset before the next `add`.
+    #[inline(always)]
+    pub fn release(&mut self, index: u32) {
         let entry = &mut self.entries[index as usize];
         entry.generation = entry.generation.wrapping_add(1);
         (entry.stage, entry.is_detached, entry.waiter) = (Stage::Free, false, NONE);
         entry.buffer = Buffer::empty();
         entry.next = std::mem::replace(&mut self.free, index);
-        std::mem::replace(&mut entry.outcome, Outcome::DONE)
     }
 
     #[inline(always)]
     pub fn at(&self, index: u32) -> Request {
-        Request { index, generation: self[index].generation }
+        Request::new(index, self[index].generation)
     }
 
     /// The stage of a request that may have been given back since.
     #[inline(always)]
     pub fn stage_of(&self, request: Request) -> Stage {
-        let entry = self.entries.get(request.index as usize).filter(|entry| entry.generation == request.generation);
+        let entry = self.entries.get(request.index() as usize).filter(|entry| entry.generation == request.generation());
         entry.map_or(Stage::Free, |entry| entry.stage)
     }
 

@@ -6,7 +6,7 @@ use tutti_transport::INLINE_PAYLOAD;
 use crate::engine::State;
 use crate::outbox::Item;
 use crate::requests::Stage;
-use crate::{Engine, Envelope, Failure, Peer, Request};
+use crate::{Context, Engine, Envelope, Failure, Peer, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -22,7 +22,7 @@ impl Engine {
         if mode == Mode::Standard && self.try_send(to, envelope, buffer) {
             return None;
         }
-        Some(self.start_send(to, envelope, buffer, mode))
+        Some(self.start_send(to, envelope.context, envelope.source, envelope.tag, buffer, mode))
     }
 
     #[inline(always)]
@@ -40,10 +40,11 @@ impl Engine {
         state.is_eager(to, buffer.len()) && state.outbox.is_clear_for(to) && state.try_eager(to, envelope, buffer)
     }
 
+    /// Takes the envelope in parts, so that the callers' short path can keep it in registers.
     #[inline(never)]
-    fn start_send(&self, to: Peer, envelope: Envelope, buffer: &Buffer, mode: Mode) -> Request {
+    fn start_send(&self, to: Peer, context: Context, source: i32, tag: i32, buffer: &Buffer, mode: Mode) -> Request {
         let state = &mut *self.state();
-        let send = state.requests.add(Stage::Queued, Some(to), envelope, buffer);
+        let send = state.requests.add(Stage::Queued, Some(to), Envelope { context, source, tag }, buffer);
         let is_eager = mode == Mode::Standard && state.is_eager(to, buffer.len());
         if !state.outbox.is_clear_for(to) {
             state.flush();

@@ -36,7 +36,7 @@ impl Engine {
 
     fn start_task(&self, future: Task) -> Request {
         let task = self.state().requests.add(Stage::Task, None, Envelope::default(), &Buffer::empty());
-        self.poll_task(task.index, future);
+        self.poll_task(task.index(), future);
         task
     }
 
@@ -44,12 +44,15 @@ impl Engine {
     #[inline]
     pub fn completion(&self, request: Request) -> impl Future<Output = Outcome> {
         poll_fn(move |context| {
-            let requests = &mut self.state().requests;
-            if requests[request.index].stage == Stage::Complete {
-                return Poll::Ready(requests.remove(request.index));
+            if let Some(outcome) = self.take_success(request) {
+                return Poll::Ready(outcome);
             }
-            requests[request.index].waiter = task_of(context);
-            requests[task_of(context)].next = request.index;
+            let requests = &mut self.state().requests;
+            if requests[request.index()].stage == Stage::Complete {
+                return Poll::Ready(requests.remove(request.index()));
+            }
+            requests[request.index()].waiter = task_of(context);
+            requests[task_of(context)].next = request.index();
             Poll::Pending
         })
     }
@@ -106,12 +109,12 @@ impl Engine {
         if state.requests.stage_of(task) != Stage::Task {
             return;
         }
-        let entry = &mut state.requests[task.index];
+        let entry = &mut state.requests[task.index()];
         match entry.task.take() {
             None => entry.position = WOKEN,
             Some(future) => {
                 drop(state);
-                self.poll_task(task.index, future);
+                self.poll_task(task.index(), future);
             }
         }
     }
@@ -146,14 +149,14 @@ impl Engine {
             if state.requests.stage_of(task) != Stage::Task {
                 return;
             }
-            let entry = &mut state.requests[task.index];
+            let entry = &mut state.requests[task.index()];
             if entry.task.is_none() {
                 // Another thread is polling it, inside a user's callback.
                 drop(state);
                 self.give_way();
             } else if entry.next == NONE {
                 let future = entry.task.take();
-                state.fail(task.index, Failure::Abandoned);
+                state.fail(task.index(), Failure::Abandoned);
                 drop(state);
                 return drop(future);
             } else {

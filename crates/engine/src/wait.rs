@@ -73,7 +73,7 @@ impl Engine {
     #[inline(always)]
     pub fn wait(&self, request: Request) -> Outcome {
         self.wait_for(request);
-        self.take(request)
+        self.take_success(request).unwrap_or_else(|| self.take(request))
     }
 
     /// Returns when `request` is complete.
@@ -86,7 +86,7 @@ impl Engine {
 
     #[inline(never)]
     fn block_for(&self, request: Request) {
-        self.state().awaited = request.index;
+        self.state().awaited = request.index();
         if self.wait_until(|| self.is_complete(request)).is_err() {
             self.give_up(request);
         }
@@ -115,7 +115,7 @@ impl Engine {
     pub fn drain(&self) -> Result<(), Box<Failure>> {
         self.wait_until(|| {
             let state = self.state();
-            let is_owed = |stage| matches!(stage, Stage::Queued | Stage::Offered | Stage::Streaming | Stage::Receiving);
+            let is_owed = |stage| stage != Stage::Posted;
             state.outbox.stalled.is_empty()
                 && !state.requests.in_flight().any(|(_, entry)| entry.is_detached && is_owed(entry.stage))
         })

@@ -19,6 +19,7 @@ impl Algorithm for Method {
         Rule::prefer(Self::RecursiveDoubling).up_to_ranks(2).up_to_bytes(16 * KIB),
         Rule::prefer(Self::Direct).up_to_ranks(4).up_to_bytes(256),
         Rule::prefer(Self::Linear).when_crowded().up_to_bytes(32 * KIB),
+        Rule::prefer(Self::Linear).when_crowded().up_to_ranks(8).up_to_bytes(1024 * KIB),
         Rule::prefer(Self::Pairwise).when_crowded().up_to_ranks(32),
         Rule::prefer(Self::RecursiveDoubling).up_to_bytes(8 * KIB),
         Rule::prefer(Self::Pairwise).up_to_ranks(16),

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
 use super::kind::GENERATION_BITS;
@@ -68,18 +69,26 @@ impl<K: Kind, T> Table<K, T> {
         Self::find(&self.slots.borrow(), handle).is_some()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn insert(&self, value: T) -> Result<Handle<K>> {
-        self.insert_with(|_| value)
+        // With nothing to drop on a panic, the value is built in its slot instead of being copied there from the stack.
+        let value = ManuallyDrop::new(value);
+        let position = match self.vacancy() {
+            Ok(position) => position,
+            Err(error) => {
+                drop(ManuallyDrop::into_inner(value));
+                return Err(error);
+            }
+        };
+        let slot = &mut self.slots.borrow_mut()[position];
+        std::mem::forget(slot.value.replace(ManuallyDrop::into_inner(value)));
+        Ok(Handle::from_raw(slot.handle))
     }
 
     /// For an object that knows its own handle.
     #[inline]
     pub fn insert_with(&self, make: impl FnOnce(Handle<K>) -> T) -> Result<Handle<K>> {
-        let position = match self.reusable() {
-            Some(position) => position as usize,
-            None => self.grow()?,
-        };
+        let position = self.vacancy()?;
         let handle = Handle::from_raw(self.slots.borrow()[position].handle);
         let value = make(handle);
         self.slots.borrow_mut()[position].value = Some(value);
@@ -94,21 +103,32 @@ impl<K: Kind, T> Table<K, T> {
     }
 
     /// Also removes predefined handles: whether a program may free one is the caller's question.
-    #[inline]
+    #[inline(always)]
     pub fn remove(&self, handle: Handle<K>) -> Result<T> {
+        self.vacate(handle, |value| value.take().expect("the slot is in use"))
+    }
+
+    /// Drops the value where it is, which saves moving it. Its `Drop` must not use this table.
+    #[inline(always)]
+    pub fn delete(&self, handle: Handle<K>) -> Result<()> {
+        self.vacate(handle, |value| *value = None)
+    }
+
+    #[inline(always)]
+    fn vacate<R>(&self, handle: Handle<K>, empty: impl FnOnce(&mut Option<T>) -> R) -> Result<R> {
         let position = Self::position(handle);
-        let value = match self.slots.borrow_mut().get_mut(position) {
-            Some(slot) if slot.handle == handle.raw() && slot.value.is_some() => {
-                if !handle.is_predefined() {
-                    let generation = (slot.handle + (1 << K::INFO.index_bits)) & Self::GENERATION_MASK;
-                    slot.handle = slot.handle & !Self::GENERATION_MASK | generation;
-                    self.free.borrow_mut().push_back(position as u32);
-                }
-                slot.value.take()
+        if let Some(slot) = self.slots.borrow_mut().get_mut(position)
+            && slot.handle == handle.raw()
+            && slot.value.is_some()
+        {
+            if !handle.is_predefined() {
+                let generation = (slot.handle + (1 << K::INFO.index_bits)) & Self::GENERATION_MASK;
+                slot.handle = slot.handle & !Self::GENERATION_MASK | generation;
+                self.free.borrow_mut().push_back(position as u32);
             }
-            _ => None,
-        };
-        value.ok_or_else(|| self.invalid(handle))
+            return Ok(empty(&mut slot.value));
+        }
+        Err(self.invalid(handle))
     }
 
     /// The live handles that are not predefined.
@@ -134,12 +154,15 @@ impl<K: Kind, T> Table<K, T> {
     }
 
     #[inline(always)]
-    fn reusable(&self) -> Option<u32> {
-        let mut free = self.free.borrow_mut();
-        match Self::REUSES_AT_ONCE {
-            true => free.pop_back(),
-            false if free.len() > QUARANTINE => free.pop_front(),
-            false => None,
+    fn vacancy(&self) -> Result<usize> {
+        let reusable = match &mut *self.free.borrow_mut() {
+            free if Self::REUSES_AT_ONCE => free.pop_back(),
+            free if free.len() > QUARANTINE => free.pop_front(),
+            _ => None,
+        };
+        match reusable {
+            Some(position) => Ok(position as usize),
+            None => self.grow(),
         }
     }
 

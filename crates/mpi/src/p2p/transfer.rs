@@ -99,7 +99,10 @@ impl Process {
 
     #[inline(always)]
     pub(super) fn post_receive(&self, from: Option<Source>, buffer: &Buffer) -> Stage {
-        from.map_or(Stage::FromNobody, |from| Stage::Running(self.engine().receive(from.peer, from.envelope, buffer)))
+        match from {
+            Some(from) => Stage::Running(self.engine().receive(from.peer, from.envelope, buffer)),
+            None => Stage::FromNobody,
+        }
     }
 
     #[inline(always)]

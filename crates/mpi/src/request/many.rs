@@ -139,8 +139,10 @@ impl Process {
     fn count_active(&self, handles: &[RequestHandle]) -> Result<usize> {
         let mut active = 0;
         for (index, &handle) in handles.iter().enumerate() {
-            let stage = self.stage(handle).map_err(|error| at_index(index, &error))?;
-            active += usize::from(stage != Stage::Inactive);
+            match self.stage(handle) {
+                Ok(stage) => active += usize::from(!matches!(stage, Stage::Inactive)),
+                Err(error) => return Err(at_index(index, &error)),
+            }
         }
         Ok(active)
     }

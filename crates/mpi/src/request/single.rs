@@ -11,8 +11,7 @@ use crate::status::{Status, StatusOut};
 impl Process {
     #[inline(always)]
     pub fn wait(&self, handle: &mut RequestHandle, status: impl StatusOut) -> Result<()> {
-        let stage = self.stage(*handle)?;
-        match stage {
+        match self.stage(*handle)? {
             Stage::Running(request) => self.engine().wait_for(request),
             Stage::Promised => self.await_fulfilment(*handle)?,
             _ => {}
@@ -81,6 +80,18 @@ impl Process {
             status.set(&Status::EMPTY);
             return Ok(());
         }
+        if let Ok((Stage::Running(request), false)) =
+            self.requests.with(*handle, |entry| (entry.stage, entry.is_persistent))
+            && let Some(outcome) = self.engine().take_success(request)
+        {
+            status.set(&Status::of(&outcome));
+            return self.requests.delete(std::mem::take(handle));
+        }
+        self.conclude_other(handle, status)
+    }
+
+    #[inline(never)]
+    fn conclude_other(&self, handle: &mut RequestHandle, status: impl StatusOut) -> Result<()> {
         if handle.is_null() {
             status.set_empty();
             return Ok(());

@@ -13,6 +13,8 @@ use crate::{Header, INLINE_PAYLOAD, MAX_PAYLOAD, Packet};
 const SLOTS: u32 = 256;
 pub const SMALLEST_RING: u32 = 256 << 10;
 const LINE: u32 = 64;
+/// Far enough that the reader does not take the line back before a burst of packets gets there.
+const SLOTS_AHEAD: u32 = 16;
 
 // A payload that would straddle the ring's end skips to its start, and must still fit into an empty ring.
 const _: () = assert!(2 * MAX_PAYLOAD <= SMALLEST_RING as usize);
@@ -93,6 +95,15 @@ impl Position {
 }
 
 #[inline(always)]
+fn prepare_to_write(_slot: &Slot) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch changes no memory, and processors without this one ignore it.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) _slot, options(nostack, preserves_flags, readonly));
+    }
+}
+
+#[inline(always)]
 fn padded(len: usize) -> u32 {
     (len as u32).next_multiple_of(LINE)
 }
@@ -154,10 +165,13 @@ impl Producer {
         // SAFETY: the claim makes this slot ours until it is stamped.
         unsafe {
             *slot.kind_and_len.get() = (len as u32) << 8 | u32::from(header.kind);
-            *slot.words.get() = header.words;
+            // Word by word: a wider load of the header would stall until the store above has won its cache line.
+            slot.words.get().cast::<u64>().write_volatile(header.words[0]);
+            slot.words.get().cast::<u64>().add(1).write_volatile(header.words[1]);
             *slot.from.get() = from;
         }
         slot.stamp.store(end.packets, Release);
+        prepare_to_write(&self.queue.head().slots[(end.packets.wrapping_add(SLOTS_AHEAD) % SLOTS) as usize]);
         true
     }
 
