@@ -21,4 +21,5 @@ pub mod runtime;
 pub mod session;
 pub mod status;
 pub mod topology;
+pub mod watch;
 pub mod window;

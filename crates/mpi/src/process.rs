@@ -38,6 +38,8 @@ enum Phase {
     Unbuilt,
     Closed,
     Open,
+    /// Open, and every call passes through [`crate::watch`].
+    Watched,
 }
 
 struct Global {
@@ -126,10 +128,20 @@ impl Process {
         GLOBAL.phase.set(if open { Phase::Open } else { Phase::Closed });
     }
 
-    /// Fails unless `MPI_Init` or a session has opened MPI.
+    /// Sends every call through [`crate::watch`] until the last close. MPI must be open.
+    pub fn watch_calls(&self) {
+        debug_assert!(GLOBAL.phase.get() != Phase::Closed);
+        GLOBAL.phase.set(Phase::Watched);
+    }
+
     #[inline(always)]
-    pub fn check_open(&self, call: &str) -> Result<()> {
-        if GLOBAL.phase.get() == Phase::Open { Ok(()) } else { refuse(call) }
+    pub fn is_open_and_unwatched(&self) -> bool {
+        GLOBAL.phase.get() == Phase::Open
+    }
+
+    /// Fails unless `MPI_Init` or a session has opened MPI.
+    pub(crate) fn check_open(&self, call: &str) -> Result<()> {
+        if matches!(GLOBAL.phase.get(), Phase::Open | Phase::Watched) { Ok(()) } else { refuse(call) }
     }
 
     /// Runs a user's callback or a slow system call. `work` must not use MPI objects, not even to clone an `Rc`.

@@ -6,8 +6,9 @@ use tutti_mpi::errhandler::{Subject, raise, report};
 use tutti_mpi::error::{Class, Result, SUCCESS};
 use tutti_mpi::process::{self, Process};
 use tutti_mpi::runtime::link;
+use tutti_mpi::watch;
 
-/// Runs `handler` under the lock. Whatever wants to know of every call, and what it is about, belongs here.
+/// Runs `handler` under the lock. Whatever wants to know of every call, and what it is about, belongs in [`watch`].
 #[inline(always)]
 pub fn enter(
     call: &'static str,
@@ -16,10 +17,15 @@ pub fn enter(
     handler: impl FnOnce(&Process) -> Result<()>,
 ) -> i32 {
     let process = process::enter();
-    if needs_open && let Err(error) = process.check_open(call) {
+    let is_watched = !process.is_open_and_unwatched();
+    if is_watched && let Err(error) = watch::before(&process, call, needs_open, subject) {
         return raise(&process, call, subject, error);
     }
-    match handler(&process) {
+    let result = handler(&process);
+    if is_watched {
+        watch::after(&process, call, subject, result.is_ok());
+    }
+    match result {
         Ok(()) => SUCCESS,
         Err(error) => raise(&process, call, subject, error),
     }
