@@ -2,13 +2,13 @@
 //!
 //! A sleeper arms the bell, fences, looks for work once more, and sleeps. A waker publishes its work, fences, and rings.
 
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
 use std::time::Duration;
 
-use tutti_sys::futex;
+use super::sync::{AtomicU32, futex};
 
 /// Odd while armed. Each ring counts up, so a thread cannot miss a ring because another armed the bell again.
+#[derive(Default)]
 #[repr(transparent)]
 pub struct Doorbell(AtomicU32);
 

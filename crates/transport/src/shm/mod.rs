@@ -7,6 +7,7 @@ mod copier;
 mod doorbell;
 mod queue;
 mod segment;
+mod sync;
 
 use std::io;
 use std::os::fd::BorrowedFd;

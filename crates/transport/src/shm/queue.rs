@@ -6,11 +6,10 @@
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
+use super::sync::{AtomicBool, AtomicU32, AtomicU64, SLOTS};
 use crate::{Header, INLINE_PAYLOAD, MAX_PAYLOAD, Packet};
 
-const SLOTS: u32 = 256;
 pub const SMALLEST_RING: u32 = 256 << 10;
 const LINE: u32 = 64;
 /// Far enough that the reader does not take the line back before a burst of packets gets there.
@@ -56,6 +55,19 @@ struct Slot {
     words: UnsafeCell<[u64; 2]>,
     from: UnsafeCell<u64>,
     inline: UnsafeCell<[MaybeUninit<u8>; INLINE_PAYLOAD]>,
+}
+
+/// For the model, whose atomics cannot be made by zeroing.
+#[cfg(test)]
+impl Default for Head {
+    fn default() -> Self {
+        let slot = |_| {
+            let (stamp, kind_and_len, words, from) = Default::default();
+            Slot { stamp, kind_and_len, words, from, inline: UnsafeCell::new([MaybeUninit::uninit(); _]) }
+        };
+        let consumer = ConsumerLine { consumed: AtomicU64::new(0), stalled: AtomicBool::new(false) };
+        Self { consumer, claimed: Apart(AtomicU64::new(0)), slots: std::array::from_fn(slot) }
+    }
 }
 
 /// How many packets and ring bytes precede a point in the queue. Both wrap.
