@@ -117,6 +117,9 @@ impl EntryPoint<'_> {
             (_, Direction::Ref, Length::Scalar) => format!("read({named})?"),
             (_, Direction::In | Direction::Ref, Length::Unknown) => format!("Array::new({named})"),
             (_, Direction::In | Direction::Ref, _) => format!("Array::new({named}).read({len})?.as_slice()"),
+            (_, Direction::Out, Length::Scalar) if parameter.kind.name == "comm" => {
+                format!("OutSlot::new({named})?.or(CommHandle::NULL)")
+            }
             (_, Direction::Out, Length::Scalar) => format!("OutSlot::new({named})?.get()"),
             (_, Direction::Out, _) => format!("OutArray::new({named}, {len})"),
             (_, Direction::InOut, Length::Scalar) => format!("InOutSlot::new({named})?.get()"),

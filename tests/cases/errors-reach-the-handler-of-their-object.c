@@ -1,5 +1,5 @@
 // Handlers are inherited, outlive their handles and serve one kind of object. Errors without an object go to
-// MPI_COMM_SELF, or to MPI_COMM_WORLD if only that has been given a handler.
+// MPI_COMM_SELF, or to MPI_COMM_WORLD if only that has been given a handler. So do those of an object without one.
 // area: core
 // ranks: 1
 #include <mpi.h>
@@ -28,10 +28,23 @@ int main(void) {
     CHECK(MPI_Group_from_session_pset(session, "mpi://NOWHERE", &group) == MPI_ERR_ARG && seen_session == session);
 
     start(1);
+    MPI_Comm older;
+    OK(MPI_Comm_dup(WORLD, &older));
     OK(MPI_Comm_create_errhandler(on_comm, &for_comms));
     OK(MPI_Comm_set_errhandler(WORLD, for_comms));
     OK(MPI_Errhandler_free(&for_comms));
     CHECK(for_comms == MPI_ERRHANDLER_NULL);
+    child = WORLD;
+    CHECK(MPI_Comm_split(older, -5, 0, &child) == MPI_ERR_ARG && seen_comm == WORLD && child == MPI_COMM_NULL);
+    OK(MPI_Comm_free(&older));
+
+    MPI_Datatype two_ints;
+    int room[3];
+    OK(MPI_Type_vector(2, 1, 2, MPI_INT, &two_ints));
+    OK(MPI_Type_commit(&two_ints));
+    CHECK(MPI_Sendrecv("abcde", 5, MPI_CHAR, 0, 0, room, 1, two_ints, 0, 0, WORLD, MPI_STATUS_IGNORE) == MPI_ERR_TYPE);
+    OK(MPI_Type_free(&two_ints));
+
     OK(MPI_Comm_dup(WORLD, &child));
     OK(MPI_Comm_call_errhandler(child, MPI_ERR_IO));
     CHECK(seen_comm == child && seen_code == MPI_ERR_IO);

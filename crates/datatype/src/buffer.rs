@@ -64,6 +64,15 @@ impl Buffer {
         self.spread.is_none().then_some(self.first)
     }
 
+    /// Whether `len` packed bytes fit, and do not end inside an element. Only scattered data is looked at so closely.
+    #[inline(always)]
+    pub fn fits(&self, len: usize) -> bool {
+        match &self.spread {
+            Some(datatype) if len < self.len => datatype.elements_in(len).is_some(),
+            _ => len <= self.len,
+        }
+    }
+
     /// The first `len` packed bytes, or all of them if there are fewer.
     #[inline]
     pub fn truncated(mut self, len: usize) -> Buffer {

@@ -85,10 +85,10 @@ impl State {
     #[inline(always)]
     pub(crate) unsafe fn fill(&mut self, receive: u32, envelope: Envelope, data: *const u8, len: usize) {
         let entry = &mut self.requests[receive];
-        if len <= entry.buffer.len() {
+        if entry.buffer.fits(len) {
             (entry.outcome.source, entry.outcome.tag, entry.outcome.len) = (envelope.source, envelope.tag, len);
         } else {
-            entry.outcome = Outcome::received(envelope, len, entry.buffer.len());
+            entry.outcome = Outcome::received(envelope, len, &entry.buffer);
         }
         // SAFETY: the length is within both the buffer and the data.
         unsafe { entry.buffer.unpack(0, data, entry.outcome.len) };

@@ -13,7 +13,7 @@ impl State {
     pub(crate) fn accept(&mut self, receive: u32, from: Peer, envelope: Envelope, offer: Offer) {
         let entry = &mut self.requests[receive];
         (entry.stage, entry.peer, entry.position, entry.offer) = (Stage::Receiving, Some(from), 0, offer);
-        entry.outcome = Outcome::received(envelope, offer.len, entry.buffer.len());
+        entry.outcome = Outcome::received(envelope, offer.len, &entry.buffer);
         let len = entry.outcome.len;
         if len == 0
             || self.copy_from_self(receive)

@@ -2,6 +2,8 @@
 
 use std::any::Any;
 
+use tutti_datatype::Buffer;
+
 use crate::{ANY_SOURCE, ANY_TAG, Envelope, Peer};
 
 #[derive(Debug)]
@@ -22,6 +24,12 @@ pub enum Failure {
         sent: usize,
         capacity: usize,
     },
+    /// The message ends inside an element of the receive's datatype.
+    SplitElement {
+        source: i32,
+        tag: i32,
+        sent: usize,
+    },
     PeerLost {
         peer: Peer,
     },
@@ -40,17 +48,22 @@ impl Outcome {
         Self { failure: Some(failure), ..Self::DONE }
     }
 
-    /// Of a message of `sent` bytes that met a buffer of `capacity`.
+    /// Of a message of `sent` bytes that met `buffer`.
     #[inline(always)]
-    pub(crate) fn received(envelope: Envelope, sent: usize, capacity: usize) -> Self {
+    pub(crate) fn received(envelope: Envelope, sent: usize, buffer: &Buffer) -> Self {
+        let capacity = buffer.len();
         let Envelope { source, tag, .. } = envelope;
-        let failure = (sent > capacity).then(|| truncated(source, tag, sent, capacity));
+        let failure = (!buffer.fits(sent)).then(|| misfit(source, tag, sent, capacity));
         Self { source, tag, len: sent.min(capacity), cancelled: false, failure }
     }
 }
 
 #[cold]
 #[inline(never)]
-fn truncated(source: i32, tag: i32, sent: usize, capacity: usize) -> Box<Failure> {
-    Box::new(Failure::Truncated { source, tag, sent, capacity })
+fn misfit(source: i32, tag: i32, sent: usize, capacity: usize) -> Box<Failure> {
+    Box::new(if sent > capacity {
+        Failure::Truncated { source, tag, sent, capacity }
+    } else {
+        Failure::SplitElement { source, tag, sent }
+    })
 }

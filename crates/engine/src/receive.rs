@@ -103,7 +103,7 @@ impl State {
         if packet.header.kind != wire::EAGER || !wanted.accepts(sent) || self.posted.wants(&self.requests, sent) {
             return None;
         }
-        let outcome = Outcome::received(sent, packet.len, buffer.len());
+        let outcome = Outcome::received(sent, packet.len, buffer);
         // SAFETY: the length is within both the buffer and the payload.
         unsafe { buffer.unpack(0, packet.payload, outcome.len) };
         self.shm.consume(inlet, packet.len);

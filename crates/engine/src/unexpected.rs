@@ -51,7 +51,7 @@ pub(crate) struct Unexpected {
 impl Message {
     /// What a probe reports.
     pub fn outcome(&self) -> Outcome {
-        Outcome::received(self.envelope, self.len, self.len)
+        Outcome { source: self.envelope.source, tag: self.envelope.tag, len: self.len, ..Outcome::DONE }
     }
 
     fn payload(&self) -> usize {

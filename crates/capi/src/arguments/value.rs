@@ -130,6 +130,13 @@ impl<C: CValue<T>, T> OutSlot<C, T> {
     pub fn get(&mut self) -> Out<'_, T> {
         Out(&mut self.value)
     }
+
+    /// For an output that gets a value even if the call fails.
+    #[inline(always)]
+    pub fn or(&mut self, otherwise: T) -> Out<'_, T> {
+        self.value = Some(otherwise);
+        self.get()
+    }
 }
 
 impl<C: CValue<T>, T> Drop for OutSlot<C, T> {

@@ -19,7 +19,12 @@ pub enum Subject {
 #[cold]
 #[inline(never)]
 pub fn raise(process: &Process, call: &str, subject: Subject, error: Error) -> i32 {
-    let owner = error.owner().cloned().or_else(|| find(process, subject)).or_else(|| fallback(process));
+    let owner = match error.owner().cloned().or_else(|| find(process, subject)) {
+        Some(owner) if owner.errhandler().chosen().is_some() => Some(owner),
+        // Programs written for MPICH expect the world's handler to serve objects that were never given one.
+        Some(owner) => with_chosen_handler(process, CommHandle::WORLD).or(Some(owner)),
+        None => fallback(process),
+    };
     call_handler(process, call, owner, &error);
     error.returned()
 }
@@ -50,7 +55,9 @@ fn find(process: &Process, subject: Subject) -> Option<Owner> {
 /// The standard gives errors without an object to `MPI_COMM_SELF`. Before MPI 4.0 it gave them to `MPI_COMM_WORLD`,
 /// so a program that has chosen a handler only there is served by that one.
 fn fallback(process: &Process) -> Option<Owner> {
-    let mut predefined =
-        [CommHandle::SELF, CommHandle::WORLD].into_iter().filter_map(|comm| find(process, Subject::Comm(comm)));
-    predefined.find(|comm| comm.errhandler().chosen().is_some())
+    with_chosen_handler(process, CommHandle::SELF).or_else(|| with_chosen_handler(process, CommHandle::WORLD))
+}
+
+fn with_chosen_handler(process: &Process, comm: CommHandle) -> Option<Owner> {
+    find(process, Subject::Comm(comm)).filter(|comm| comm.errhandler().chosen().is_some())
 }

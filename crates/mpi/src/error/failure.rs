@@ -16,6 +16,13 @@ impl From<Box<Failure>> for Error {
                      Receive more elements, or ask for the size with MPI_Probe and MPI_Get_count."
                 ),
             ),
+            Failure::SplitElement { source, tag, sent } => Self::new(
+                Class::Type,
+                format!(
+                    "Rank {source} sent {sent} bytes with tag {tag}, which end inside an element of this datatype.\n\
+                     The send and the receive must describe the same elements."
+                ),
+            ),
             Failure::PeerLost { peer } => Self::new(
                 Class::ProcAborted,
                 format!("Rank {} of MPI_COMM_WORLD has ended, so it cannot take part.", peer.0),
