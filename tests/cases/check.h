@@ -35,6 +35,12 @@ __attribute__((constructor)) static void watch_for_crashes(void) {
     for (int i = 0; i < 5; i++) signal(fatal[i], report_crash);
 }
 
+// For cases that would take too long under valgrind, or that measure what it distorts.
+static inline int under_valgrind(void) {
+    const char *preloaded = getenv("LD_PRELOAD");
+    return preloaded && strstr(preloaded, "vgpreload");
+}
+
 #define WORLD MPI_COMM_WORLD
 
 // `ranks` is the size that the case needs, or 0 if any will do.

@@ -1,6 +1,7 @@
 // A function that takes an int count sees a longer vector as consecutive pieces. No memory is touched.
 // area: core
 // ranks: 1
+// valgrind: never, because it moves gigabytes
 #include <mpi.h>
 #include <sys/mman.h>
 #include "check.h"

@@ -10,6 +10,9 @@
 //! | `// within: SECONDS` | After this the job counts as hung; 60 by default |
 //! | `// signal: NAME` | Sent to `mpiexec` after the first `ok` line |
 //! | `// needs: COMMAND[:PACKAGE] ..` | Optional programs |
+//! | `// compile: FLAGS` | For the compiler |
+//! | `// valgrind: always` or `never, WHY` | Also runs under valgrind by default, or not even when all cases do |
+//! | `// faults: STEP; ..` | Also runs once for each step that can fail. The steps must include these |
 //! | `// area: NAME` | Becomes part of the test's name, for filtering |
 //!
 //! Every rank must print `ok RANKS`; one such line is enough if the job is meant to fail. A `FAIL` line fails the case.
@@ -25,19 +28,36 @@ use regex_lite::Regex;
 
 use crate::job::{self, Ended};
 use crate::needs::{Need, trial};
-use crate::{Result, ensure, paths};
+use crate::valgrind::Watch;
+use crate::{Result, ensure, faults, paths};
+
+const SINGLETON: &str = "singleton";
 
 pub fn trials() -> Vec<Trial> {
     let mut sources = Vec::new();
     collect(&paths::source("tests/cases"), &mut sources).expect("tests/cases can be read");
     sources.sort();
-    let as_trial = |source: PathBuf| {
-        let case = Case::read(source).expect("a case can be read");
-        let stem = case.source.file_stem().unwrap_or_default().to_string_lossy();
-        let name = ["cases"].into_iter().chain(case.values("area")).chain([&*stem]).collect::<Vec<_>>().join("::");
-        trial(name, case.words("needs").map(Need::program).collect(), move |folder| case.check(folder))
+    sources.into_iter().flat_map(trials_of).collect()
+}
+
+fn trials_of(source: PathBuf) -> Vec<Trial> {
+    let case = Case::read(source).expect("a case can be read");
+    let stem = case.source.file_stem().unwrap_or_default().to_string_lossy();
+    let name = case.values("area").chain([&*stem]).collect::<Vec<_>>().join("::");
+    let add = |group: &str, watch: Watch, test: fn(&Case, &Path, Watch) -> Result| {
+        let (case, needs) = (case.clone(), case.words("needs").map(Need::program).chain(watch.need()).collect());
+        trial(format!("{group}::{name}"), needs, move |folder| test(&case, folder, watch))
     };
-    sources.into_iter().map(as_trial).collect()
+    let (watch, wish) = (Watch::from_environment(), case.words("valgrind").next());
+    let is_left_out = watch == Watch::Valgrind && wish == Some("never");
+    let mut trials = vec![add("cases", watch, Case::check_with).with_ignored_flag(is_left_out)];
+    if watch == Watch::Nothing && wish == Some("always") {
+        trials.push(add("valgrind", Watch::Valgrind, Case::check_with));
+    }
+    if case.values("faults").next().is_some() {
+        trials.push(add("faults", Watch::Nothing, faults::walk));
+    }
+    trials
 }
 
 fn collect(folder: &Path, sources: &mut Vec<PathBuf>) -> Result {
@@ -52,6 +72,7 @@ fn collect(folder: &Path, sources: &mut Vec<PathBuf>) -> Result {
     Ok(())
 }
 
+#[derive(Clone)]
 pub struct Case {
     source: PathBuf,
     text: String,
@@ -63,28 +84,25 @@ impl Case {
     }
 
     pub fn check(&self, folder: &Path) -> Result {
+        self.check_with(folder, Watch::from_environment())
+    }
+
+    fn check_with(&self, folder: &Path, watch: Watch) -> Result {
+        self.for_each_run(folder, watch, |run| self.judge(&run.start(&[])?, run.size))
+    }
+
+    /// Compiles the case, and calls `test` for each count of ranks with each line of flags.
+    pub fn for_each_run(&self, folder: &Path, watch: Watch, test: impl Fn(&Run<'_>) -> Result) -> Result {
         ensure(self.words("ranks").next().is_some(), "the case has no `// ranks:` line")?;
         let program = self.compile(folder)?;
-        let limit = Duration::from_secs(self.values("within").next().map_or(Ok(60), str::parse)?);
-        let signal = self.values("signal").next().map(signal_number).transpose()?;
         let mut variants: Vec<_> = self.values("flags").collect();
         if variants.is_empty() {
             variants.push("none");
         }
         for (ranks, flags) in self.words("ranks").flat_map(|ranks| variants.iter().map(move |flags| (ranks, flags))) {
-            let (mut command, size) = if ranks == "singleton" {
-                (Command::new(&program), 1)
-            } else {
-                let mut mpiexec = paths::tool("mpiexec")?;
-                if *flags != "none" {
-                    mpiexec.args(flags.split_whitespace());
-                }
-                mpiexec.args(["-n", ranks]).arg(&program);
-                (mpiexec, ranks.parse()?)
-            };
-            command.envs(self.values("env").flat_map(str::split_whitespace).filter_map(|pair| pair.split_once('=')));
-            let verdict = job::run(&mut command, folder, limit, signal).and_then(|ended| self.judge(&ended, size));
-            verdict.map_err(|why| format!("ranks: {ranks}, flags: {flags}: {}", why.message().unwrap_or_default()))?;
+            let size = if ranks == SINGLETON { 1 } else { ranks.parse()? };
+            test(&Run { case: self, program: &program, folder, watch, ranks, flags, size })
+                .map_err(|why| format!("ranks: {ranks}, flags: {flags}: {}", why.message().unwrap_or_default()))?;
         }
         Ok(())
     }
@@ -94,11 +112,12 @@ impl Case {
         let is_c = self.source.extension().is_some_and(|extension| extension == "c");
         let mut compiler = paths::tool(if is_c { "mpicc" } else { "mpicxx" })?;
         compiler.args(is_c.then_some("-Werror=implicit-function-declaration")).args(["-O1", "-g", "-pthread", "-I"]);
-        compiler.arg(paths::source("tests/cases")).arg(&self.source).arg("-lm").arg("-o").arg(&program);
+        compiler.arg(paths::source("tests/cases")).args(self.values("compile").flat_map(str::split_whitespace));
+        compiler.arg(&self.source).arg("-lm").arg("-o").arg(&program);
         job::output(&mut compiler, folder).map(|_| program)
     }
 
-    fn judge(&self, ended: &Ended, size: usize) -> Result {
+    pub fn judge(&self, ended: &Ended, size: usize) -> Result {
         ensure(!ended.stdout.contains("FAIL "), format_args!("a check failed: {ended}"))?;
         let wanted = self.values("exit").next().unwrap_or("0");
         let is_as_wanted = match wanted {
@@ -116,12 +135,47 @@ impl Case {
         Ok(())
     }
 
-    fn values(&self, key: &str) -> impl Iterator<Item = &str> {
+    pub fn values(&self, key: &str) -> impl Iterator<Item = &str> {
         self.text.lines().filter_map(move |line| line.strip_prefix("// ")?.strip_prefix(key)?.strip_prefix(": "))
     }
 
     fn words(&self, key: &str) -> impl Iterator<Item = &str> {
         self.values(key).flat_map(|value| value.split([' ', ','])).filter(|word| !word.is_empty())
+    }
+}
+
+/// One way to run a compiled case.
+pub struct Run<'a> {
+    pub size: usize,
+    case: &'a Case,
+    program: &'a Path,
+    folder: &'a Path,
+    watch: Watch,
+    ranks: &'a str,
+    flags: &'a str,
+}
+
+impl Run<'_> {
+    /// Runs the job to its end, with `environment` added to the case's own.
+    pub fn start(&self, environment: &[(&str, String)]) -> Result<Ended> {
+        let Self { case, watch, folder, .. } = *self;
+        let limit = Duration::from_secs(case.values("within").next().map_or(Ok(60), str::parse)?);
+        let signal = case.values("signal").next().map(signal_number).transpose()?;
+        let words = watch.command_line(self.program, folder);
+        let mut command = if self.ranks == SINGLETON {
+            Command::new(&words[0])
+        } else {
+            let mut mpiexec = paths::tool("mpiexec")?;
+            if self.flags != "none" {
+                mpiexec.args(self.flags.split_whitespace());
+            }
+            mpiexec.args(["-n", self.ranks]).arg(&words[0]);
+            mpiexec
+        };
+        command.args(&words[1..]).envs(environment.iter().cloned());
+        command.envs(case.values("env").flat_map(str::split_whitespace).filter_map(|pair| pair.split_once('=')));
+        let ended = job::run(&mut command, folder, limit * watch.slowdown(), signal);
+        watch.check_reports(folder).and(ended)
     }
 }
 

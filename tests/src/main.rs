@@ -4,15 +4,18 @@
 //! |---|---|
 //! | `TUTTITEST_PREFIX` | The install to test. Without it, a development build is installed first |
 //! | `TUTTITEST_NO_SKIPS`, or `CI=true` | A test that lacks an optional package fails |
+//! | `TUTTITEST_VALGRIND` | Every rank of every case runs under valgrind, which must have nothing to say |
 //! | `TUTTITEST_MPI_ABI_H` | MPICH's `mpi_abi.h`, to compare our header with |
 
 mod bad_arguments;
 mod builds;
 mod case;
+mod faults;
 mod interface;
 mod job;
 mod needs;
 mod paths;
+mod valgrind;
 
 use std::process::ExitCode;
 

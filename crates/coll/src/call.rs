@@ -50,6 +50,12 @@ pub(crate) struct Transfer {
 /// Transfers that are awaited together.
 pub(crate) type Batch = SmallVec<[Transfer; 8]>;
 
+#[cold]
+#[inline(never)]
+fn spoil(failure: &OnceCell<Box<Failure>>, cause: std::io::Error) {
+    failure.get_or_init(|| Box::new(Failure::Task(Box::new(cause))));
+}
+
 impl<'a> Call<'a> {
     #[inline]
     pub(crate) fn new<C: Collective>(
@@ -59,6 +65,9 @@ impl<'a> Call<'a> {
         ticket: Ticket,
         failure: &'a OnceCell<Box<Failure>>,
     ) -> Self {
+        if let Err(cause) = tutti_sys::fault::step("a collective's transfers") {
+            spoil(failure, cause);
+        }
         let (peers, inter) = (channel.remote(), channel.is_inter());
         Self { team, engine, channel, peers, ticket, inter, blocking: false, exact: C::EXACT, failure }
     }

@@ -145,9 +145,9 @@ impl Team {
         let (choice, mut reported) = ((A::OPERATION, A::show(&algorithm)), self.reported.borrow_mut());
         if !reported.contains(&choice) {
             let ((operation, name), crowding) = (&choice, if crowded { " that outnumber the cores" } else { "" });
-            eprintln!(
-                "tutti: {operation} of {bytes} bytes on {ranks} ranks{crowding}: component tuned, algorithm {name}"
-            );
+            tutti_sys::process::stdio::write_error(&format!(
+                "tutti: {operation} of {bytes} bytes on {ranks} ranks{crowding}: component tuned, algorithm {name}\n"
+            ));
             reported.push(choice);
         }
     }

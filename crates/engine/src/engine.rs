@@ -234,7 +234,7 @@ impl Engine {
     }
 
     /// Completes a request now, with a failure if it has not finished.
-    pub(crate) fn give_up(&self, request: Request) {
+    pub fn give_up(&self, request: Request) {
         let stage = self.state().requests.stage_of(request);
         match stage {
             Stage::Free | Stage::Complete => {}

@@ -29,6 +29,7 @@ pub struct Process {
     pub codes: Codes,
     pub allocations: Allocations,
     pub(crate) comm_attributes: attribute::CommAttributes,
+    pub(crate) freed_receives: request::FreedReceives,
     pub(crate) lifecycle: runtime::State,
     pub(crate) engine: Cell<Option<&'static Engine>>,
 }
@@ -90,6 +91,7 @@ fn build() {
         codes: Default::default(),
         allocations: Default::default(),
         comm_attributes: Default::default(),
+        freed_receives: Default::default(),
         lifecycle: Default::default(),
         engine: Default::default(),
     };

@@ -33,6 +33,10 @@ impl ErrorOwner for Session {
     fn raw_handle(&self) -> u32 {
         self.handle.raw()
     }
+
+    fn belongs_to(&self, session: Option<&Rc<Session>>) -> bool {
+        session.is_some_and(|session| std::ptr::eq(&**session, self))
+    }
 }
 
 /// Takes the errors of a session that could not be opened.

@@ -36,6 +36,7 @@ pub fn allow_family_of(pid: u32) {
 }
 
 unsafe fn copy(call: Call, pid: u32, remote: usize, local: *mut u8, len: usize) -> io::Result<()> {
+    crate::fault::step("copying across processes")?;
     let mut done = 0;
     // One call moves at most 2 GiB.
     while done < len {

@@ -3,6 +3,7 @@
 pub mod capacity;
 pub mod clock;
 pub mod cross_memory;
+pub mod fault;
 pub mod futex;
 pub mod lock;
 pub mod membarrier;
@@ -12,3 +13,4 @@ pub mod scatter;
 pub mod socket;
 pub mod thread;
 pub mod topology;
+pub mod valgrind;

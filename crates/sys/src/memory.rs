@@ -5,8 +5,11 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::ptr::{self, NonNull};
 
+use crate::fault;
+
 /// Creates `len` bytes of zeroed memory. Pages cost nothing until they are touched.
 pub fn memfd(name: &CStr, len: usize) -> io::Result<OwnedFd> {
+    fault::step("creating shared memory")?;
     // SAFETY: `name` is a valid C string.
     let raw = unsafe { libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) };
     if raw < 0 {
@@ -20,6 +23,7 @@ pub fn memfd(name: &CStr, len: usize) -> io::Result<OwnedFd> {
 
 /// Sets the size of a memfd.
 pub fn set_len(fd: BorrowedFd<'_>, len: usize) -> io::Result<()> {
+    fault::step("sizing shared memory")?;
     let len = libc::off_t::try_from(len).map_err(|_| io::Error::from(io::ErrorKind::OutOfMemory))?;
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: the call only writes to `limit`.
@@ -48,6 +52,7 @@ unsafe impl Sync for Mapping {}
 impl Mapping {
     /// Maps the first `len` bytes of `fd`, which may be closed afterwards.
     pub fn shared(fd: BorrowedFd<'_>, len: usize) -> io::Result<Self> {
+        fault::step("mapping shared memory")?;
         let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_NORESERVE);
         // SAFETY: the kernel picks a free address, so no existing memory changes.
         let start = unsafe { libc::mmap(ptr::null_mut(), len, access, flags, fd.as_raw_fd(), 0) };

@@ -7,6 +7,7 @@ use std::thread::{Builder, JoinHandle};
 
 /// Starts a thread to which no signal is delivered, so that the program's handlers run on the program's threads.
 pub fn spawn_without_signals(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    crate::fault::step("starting a thread")?;
     let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: each set is written before it is read. A new thread inherits the mask of its creator.
     unsafe {

@@ -51,14 +51,20 @@ impl Process {
     pub fn merge_intercomm(&self, parent: &Comm, is_high: bool) -> Result<CommHandle> {
         const LOW: u8 = 1;
         const HIGH: u8 = 2;
+        const FAILED: u8 = 4;
         parent.require_inter()?;
         let (engine, channel) = (self.engine(), parent.channel());
         let context = channel.next_child();
         // A reduction yields the other side's values, so a second one brings those of this side back.
         let mut theirs = [if is_high { HIGH } else { LOW }];
-        tutti_coll::allreduce(engine, channel, &mut theirs, |a, b| a | b)?;
-        let mut ours = theirs;
-        tutti_coll::allreduce(engine, channel, &mut ours, |a, b| a | b)?;
+        let first = tutti_coll::allreduce(engine, channel, &mut theirs, |a, b| a | b);
+        // The second one also follows a failure, which not every member may have seen.
+        let mut ours = if first.is_ok() { theirs } else { [FAILED] };
+        let second = tutti_coll::allreduce(engine, channel, &mut ours, |a, b| a | b);
+        first.and(second)?;
+        if ours[0] & FAILED != 0 {
+            return Err(Error::new(Class::Other, "The call has failed on a process of the remote group."));
+        }
         if [ours, theirs].contains(&[LOW | HIGH]) {
             return Err(Error::new(Class::Arg, "The argument high differs between processes of the same group."));
         }
@@ -133,7 +139,8 @@ fn announce(
         Some(Err(error)) => [0, error.code() as u64],
         None => [0, 0],
     };
-    tutti_coll::bcast(engine, side, &mut head, leader)?;
+    // Unlike a broadcast, this fails on all members or on none, so they agree on whether the next step happens.
+    tutti_coll::allreduce(engine, side, &mut head, |a, b| a | b)?;
     let mut introduction = learnt.unwrap_or_else(|| match head {
         [0, code] => Err(Error::from_code(code as i32, format!("The call failed at the local leader, rank {leader}."))),
         [size, context] => Ok(Introduction { context: Context(context), addresses: vec![0; size as usize] }),

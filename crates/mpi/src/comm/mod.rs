@@ -69,7 +69,7 @@ pub fn open_world(process: &Process, runtime: &Rc<Runtime>) -> Result<()> {
 /// The delete callbacks of their attributes do not run. The standard promises them only when a communicator is freed
 /// by the program, and by now the data that they would use may be gone.
 pub fn close(process: &Process, session: Option<&Rc<Session>>) -> Result<()> {
-    let belongs = |comm: &Rc<Comm>| comm.session.as_ref().map(Rc::as_ptr) == session.map(Rc::as_ptr);
+    let belongs = |comm: &Rc<Comm>| comm.belongs_to(session);
     for handle in process.comms.handles().into_iter().chain([CommHandle::SELF, CommHandle::WORLD]) {
         if process.comms.with(handle, belongs).unwrap_or(false) {
             process.comms.remove(handle)?;
@@ -216,6 +216,10 @@ impl ErrorOwner for Comm {
 
     fn raw_handle(&self) -> u32 {
         self.handle.raw()
+    }
+
+    fn belongs_to(&self, session: Option<&Rc<Session>>) -> bool {
+        self.session.as_ref().map(Rc::as_ptr) == session.map(Rc::as_ptr)
     }
 }
 

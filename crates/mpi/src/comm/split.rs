@@ -108,12 +108,13 @@ impl<const WIDTH: usize> Poll<WIDTH> {
     fn take(process: &Process, parent: &Comm, vote: [i32; WIDTH]) -> Result<Self> {
         let (engine, channel) = (process.engine(), parent.channel());
         let context = channel.next_child();
-        let gathered = tutti_coll::allgather(engine, channel, &vote)?;
+        let gathered = tutti_coll::allgather(engine, channel, &vote);
         if !parent.is_inter() {
-            return Ok(Self { context, local: gathered, remote: Vec::new() });
+            return Ok(Self { context, local: gathered?, remote: Vec::new() });
         }
-        let local = engine.block_on(Meeting::blocking(engine, &**channel).local().allgather(&vote))?;
-        Ok(Self { context, local, remote: gathered })
+        // Also after a failure, which not every member may have seen.
+        let local = engine.block_on(Meeting::blocking(engine, &**channel).local().allgather(&vote));
+        Ok(Self { context, remote: gathered?, local: local? })
     }
 
     /// Whether this column puts some members together without the others.

@@ -11,12 +11,17 @@ use crate::error::{Class, Error, Result};
 use crate::handle::kind::{self, KindInfo};
 use crate::handle::{ErrhandlerHandle, Handle, Kind, Table};
 use crate::process::Process;
+use crate::session::Session;
 
 /// A communicator, window, file or session.
 pub trait ErrorOwner {
     fn errhandler(&self) -> &Slot;
     /// What a user's handler is given. The object may have been freed since.
     fn raw_handle(&self) -> u32;
+    /// Whether its requests end with `session` or, for `None`, with the world model.
+    fn belongs_to(&self, _session: Option<&Rc<Session>>) -> bool {
+        false
+    }
 }
 
 pub type Owner = Rc<dyn ErrorOwner>;

@@ -1,6 +1,6 @@
 //! What a rank prints when something goes wrong. Nothing here needs the lock.
 
-use std::io::Write;
+use tutti_sys::process::stdio;
 
 use crate::environment;
 use crate::error::Error;
@@ -26,6 +26,5 @@ pub fn print(headline: &str, details: &str) {
     let mut text =
         format!("tutti: {who} ({}, pid {}): {headline}\n", environment::processor_name(), std::process::id());
     text.extend(details.lines().flat_map(|line| ["  ", line, "\n"]));
-    // With standard error closed there is nobody left to tell.
-    let _ = std::io::stderr().write_all(text.as_bytes());
+    stdio::write_error(&text);
 }

@@ -1,5 +1,9 @@
 //! The engine's failures in MPI's terms.
 
+use std::any::Any;
+use std::io;
+
+use tutti_coll::ShortMessage;
 use tutti_engine::Failure;
 
 use super::{Class, Error};
@@ -31,10 +35,25 @@ impl From<Box<Failure>> for Error {
             Failure::Abandoned => Self::new(Class::Other, "The operation was given up before it could complete."),
             Failure::Task(error) => match error.downcast::<Self>() {
                 Ok(error) => *error,
-                Err(_) => Self::new(Class::Intern, "A background operation failed without giving a cause."),
+                Err(cause) => of_lower_layer(&*cause),
             },
         }
     }
+}
+
+fn of_lower_layer(cause: &dyn Any) -> Error {
+    if let Some(cause) = cause.downcast_ref::<io::Error>() {
+        Error::new(Class::Other, format!("Cannot go on: {cause}."))
+    } else if let Some(ShortMessage { source, .. }) = cause.downcast_ref() {
+        Error::new(Class::Other, format!("The call has failed on rank {source}, or that rank is in another call."))
+    } else {
+        Error::new(Class::Intern, "A background operation failed without giving a cause.")
+    }
+}
+
+/// A point of fault injection, for a step that has no system call of its own.
+pub(crate) fn fallible_step(name: &str) -> Result<(), Error> {
+    tutti_sys::fault::step(name).map_err(|cause| of_lower_layer(&cause))
 }
 
 /// For a task's outcome. The conversion back gives the same error.

@@ -7,6 +7,7 @@ mod failure;
 use std::fmt;
 
 pub use self::class::Class;
+pub(crate) use self::failure::fallible_step;
 use crate::errhandler::Owner;
 
 pub const SUCCESS: i32 = 0;

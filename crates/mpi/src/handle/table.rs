@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use super::kind::GENERATION_BITS;
 use super::{Handle, Kind};
-use crate::error::{Class, Error, Result};
+use crate::error::{Class, Error, Result, fallible_step};
 
 /// A freed slot waits behind this many others, so that a stale handle stays recognisable for thousands of frees.
 const QUARANTINE: usize = 128;
@@ -175,6 +175,9 @@ impl<K: Kind, T> Table<K, T> {
 
     #[cold]
     fn grow(&self) -> Result<usize> {
+        if !Self::REUSES_AT_ONCE {
+            fallible_step("making a handle")?;
+        }
         self.reserve_predefined();
         let mut slots = self.slots.borrow_mut();
         let position = slots.len();

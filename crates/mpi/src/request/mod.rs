@@ -3,6 +3,7 @@
 //! A request has a [`Stage`], which says how far it is, and a kind, which says what it does and keeps its owner alive.
 //! The calls that complete requests look only at the stage, so a new kind is one more [`Operation`].
 
+mod freed;
 mod generalized;
 mod many;
 mod operation;
@@ -13,6 +14,7 @@ use std::rc::Rc;
 
 use tutti_engine::{Failure, Request};
 
+pub(crate) use self::freed::FreedReceives;
 use self::generalized::Generalized;
 pub use self::generalized::{CancelCallback, FreeCallback, QueryCallback};
 pub use self::many::{Found, Indices};
@@ -23,6 +25,7 @@ use crate::error::{Class, Error, Result};
 use crate::handle::{RequestHandle, Table, kind};
 use crate::p2p::{self, Direction, Plan};
 use crate::process::Process;
+use crate::session::Session;
 use crate::status::Status;
 
 /// Stands for every operation that was complete when it began. It is in no table.
@@ -68,11 +71,22 @@ pub(crate) enum Kind {
 /// Gives up the requests that the program has left behind. No callback runs, and no buffer is touched again.
 pub(crate) fn close(process: &Process) -> Result<()> {
     for entry in process.requests.drain() {
-        if let Stage::Running(request) = entry.stage {
-            process.engine().abandon(request);
-        }
+        process.withdraw(entry.stage);
     }
     Ok(())
+}
+
+/// The same for those of one session or, for `None`, of the world model. Other sessions may go on making progress.
+pub(crate) fn close_session(process: &Process, session: Option<&Rc<Session>>) {
+    process.freed_receives.give_up(process.engine(), session);
+    for handle in process.requests.handles() {
+        let owner = process.requests.with(handle, Entry::owner).ok().flatten();
+        if owner.is_some_and(|owner| owner.belongs_to(session))
+            && let Ok(entry) = process.requests.remove(handle)
+        {
+            process.withdraw(entry.stage);
+        }
+    }
 }
 
 impl From<Option<Request>> for Stage {
@@ -99,7 +113,7 @@ impl Process {
         self.requests.insert(entry).inspect_err(|_| self.withdraw(stage))
     }
 
-    /// For an operation that got no handle. The call fails, so the program takes its buffer back.
+    /// For an operation that got no handle or loses it, so that the program takes its buffer back.
     #[cold]
     fn withdraw(&self, stage: Stage) {
         if let Stage::Running(request) = stage {
@@ -154,8 +168,10 @@ impl Process {
             if let Some(generalized) = self.requests.with(*handle, Entry::generalized)? {
                 return self.free_generalized(handle, &generalized);
             }
-            if let Stage::Running(request) = self.requests.remove(*handle)?.stage {
+            let entry = self.requests.remove(*handle)?;
+            if let Stage::Running(request) = entry.stage {
                 self.engine().detach(request);
+                self.freed_receives.note(self.engine(), request, &entry.kind);
             }
         }
         *handle = RequestHandle::NULL;

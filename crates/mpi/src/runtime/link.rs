@@ -4,8 +4,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use tutti_boot::protocol::RANK_VARIABLE;
 use tutti_boot::{Launcher, abort_status};
-use tutti_engine::{Engine, Roster, Setup};
+use tutti_engine::{Engine, Failure, Roster, Setup};
 use tutti_sys::process::{exit_now, stdio};
 
 use crate::error::{Class, Error, Result};
@@ -19,6 +20,17 @@ static FORKED: AtomicBool = AtomicBool::new(false);
 pub fn launcher() -> Result<&'static Launcher> {
     let connection = LAUNCHER.get_or_init(|| Launcher::connect().map_err(|error| error.to_string()));
     connection.as_ref().map_err(|cause| Error::new(Class::Other, format!("Cannot join the job: {cause}.")))
+}
+
+/// This process's rank, as far as that can be told without connecting.
+pub(super) fn expected_rank() -> u32 {
+    let connected = LAUNCHER.get().and_then(|launcher| launcher.as_ref().ok()).map(Launcher::rank);
+    connected.or_else(|| std::env::var(RANK_VARIABLE).ok()?.parse().ok()).unwrap_or(0)
+}
+
+/// Fails if the launcher has gone. A teardown that never had to wait has not noticed that.
+pub(super) fn check_launcher() -> Result<()> {
+    if launcher()?.is_lost() { Err(Box::new(Failure::LauncherLost).into()) } else { Ok(()) }
 }
 
 /// Whether this process is the child of a rank. It shares the rank's rings, so it must never touch them.

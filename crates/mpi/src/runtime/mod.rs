@@ -101,8 +101,10 @@ impl Process {
     }
 
     fn start_runtime(&self) -> Result<()> {
-        let launcher = link::launcher()?;
         let params = Params::load().map_err(|error| Error::new(Class::Arg, error.to_string()))?;
+        let is_victim = params.fault_rank.is_none_or(|rank| rank == link::expected_rank());
+        tutti_sys::fault::fail_at(if is_victim { params.fault_step } else { 0 });
+        let launcher = link::launcher()?;
         self.start_engine(launcher)?.configure(&params);
         self.lifecycle.current.replace(Some(Rc::new(Runtime { selection: Rc::new(Selection::new(&params)), params })));
         self.lifecycle.main_thread.set(Some((this_thread(), ThreadLevel::Multiple)));

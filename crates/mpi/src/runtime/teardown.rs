@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
+use super::link;
 use crate::errhandler::report;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, fallible_step};
 use crate::process::Process;
 use crate::session::Session;
-use crate::{comm, p2p, window};
+use crate::{comm, p2p, request, window};
 
 /// A teardown in progress. A step that fails is a warning, and the next step runs.
 pub(crate) struct Teardown<'a> {
@@ -24,7 +25,7 @@ impl<'a> Teardown<'a> {
     }
 
     pub fn step(&mut self, what: &str, result: Result<()>) {
-        if let Err(error) = result
+        if let Err(error) = result.and(fallible_step(what))
             && !self.reported.contains(&error.code())
         {
             self.reported.push(error.code());
@@ -41,7 +42,9 @@ impl<'a> Teardown<'a> {
     pub fn finish(mut self) {
         let process = self.process;
         self.step("freeing windows", window::close(process, self.session));
+        request::close_session(process, self.session);
         self.step("freeing communicators", comm::close(process, self.session));
+        self.step("reaching the launcher", link::check_launcher());
         process.close(&mut self);
     }
 }

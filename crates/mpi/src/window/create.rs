@@ -6,8 +6,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use tutti_params::Params;
-use tutti_sys::capacity;
 use tutti_sys::memory::{self, Mapping};
+use tutti_sys::{capacity, valgrind};
 
 use super::agreement::Members;
 use super::board::{Board, Plan};
@@ -148,7 +148,9 @@ fn map(own: Option<OwnedFd>, inbox: Option<Inbox>, len: usize) -> Result<Mapping
 }
 
 fn can_copy_across(offers: &[Offer], rank: usize, params: &Params) -> bool {
-    params.shm_single_copy && offers.iter().enumerate().all(|(other, offer)| other == rank || offer.probe.succeeds())
+    params.shm_single_copy
+        && !valgrind::is_checking_memory()
+        && offers.iter().enumerate().all(|(other, offer)| other == rank || offer.probe.succeeds())
 }
 
 fn predefined_attributes(flavor: Flavor, part: Part) -> Attributes {

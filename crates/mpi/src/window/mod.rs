@@ -39,7 +39,7 @@ use self::service::{Enrolment, Service};
 pub use self::transfer::{Local, Remote};
 use crate::attribute::Attributes;
 use crate::errhandler::{ErrorOwner, Slot};
-use crate::error::{Class, Error, Result};
+use crate::error::{Class, Error, Result, fallible_step};
 use crate::handle::{Table, WindowHandle, kind};
 use crate::info::Info;
 use crate::process::Process;
@@ -119,7 +119,7 @@ impl Process {
         let window = self.window(handle)?;
         window.require_no_epoch()?;
         window.attributes.clear(self, handle)?;
-        let met = window.barrier();
+        let met = window.barrier().and(fallible_step("freeing a window"));
         window.retire(self);
         met.map_err(|error| error.raised_on(window))
     }
@@ -131,7 +131,7 @@ pub fn close(process: &Process, session: Option<&Rc<Session>>) -> Result<()> {
     for handle in process.windows.table.handles() {
         // A delete callback may have freed it.
         let Ok(window) = process.window(handle) else { continue };
-        if window.session.as_ref().map(Rc::as_ptr) == session.map(Rc::as_ptr) {
+        if window.belongs_to(session) {
             outcome = outcome.and(window.attributes.discard(process, handle));
             window.release_all();
             window.retire(process);
@@ -194,5 +194,9 @@ impl ErrorOwner for Window {
 
     fn raw_handle(&self) -> u32 {
         self.handle.raw()
+    }
+
+    fn belongs_to(&self, session: Option<&Rc<Session>>) -> bool {
+        self.session.as_ref().map(Rc::as_ptr) == session.map(Rc::as_ptr)
     }
 }

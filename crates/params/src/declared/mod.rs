@@ -11,7 +11,9 @@ mod engine;
 mod coll;
 #[macro_use]
 mod window;
+#[macro_use]
+mod fault;
 
 pub use coll::*;
 
-gather_areas! { [launch engine coll window] {} {} }
+gather_areas! { [launch engine coll window fault] {} {} }

@@ -1,5 +1,7 @@
 //! The C library's buffered streams, which hold what the user's program has printed.
 
+use std::io::Write;
+use std::os::fd::FromRawFd;
 use std::{mem, ptr};
 
 unsafe extern "C" {
@@ -22,11 +24,35 @@ pub fn flush_piped_output_by_line() {
     }
 }
 
+/// Writes the library's own words to standard error, in one piece. If nobody reads it, they are dropped.
+pub fn write_error(text: &str) {
+    // Not through `io::stderr`, whose lock a forked child may inherit from a thread that did not come along.
+    // SAFETY: the file is never dropped, so the descriptor stays the program's.
+    let mut file = mem::ManuallyDrop::new(unsafe { std::fs::File::from_raw_fd(libc::STDERR_FILENO) });
+    without_sigpipe(|| drop(file.write_all(text.as_bytes())));
+}
+
 pub fn flush_output() {
     // SAFETY: the C library's standard streams are never freed.
-    unsafe {
+    without_sigpipe(|| unsafe {
         libc::fflush(stdout);
         libc::fflush(stderr);
+    });
+}
+
+/// A write to a launcher that is gone must not kill the rank. How the program treats the signal is left as it was.
+fn without_sigpipe(write: impl FnOnce()) {
+    // SAFETY: the sets are plain data that outlive the calls, and the mask is this thread's own.
+    unsafe {
+        let [mut sigpipe, mut before, mut pending]: [libc::sigset_t; 3] = mem::zeroed();
+        libc::sigaddset(&mut sigpipe, libc::SIGPIPE);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &sigpipe, &mut before);
+        libc::sigpending(&mut pending);
+        write();
+        if libc::sigismember(&pending, libc::SIGPIPE) == 0 {
+            libc::sigtimedwait(&sigpipe, ptr::null_mut(), &mem::zeroed());
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
     }
 }
 

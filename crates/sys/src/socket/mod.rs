@@ -7,6 +7,7 @@ use std::{io, mem, ptr};
 
 pub use poller::{Poller, is_readable, set_nonblocking, wait_until_writable};
 
+use crate::fault;
 use crate::process::{Pid, checked, owned, retrying};
 
 /// The longest message, in bytes.
@@ -22,6 +23,7 @@ pub struct Listener(OwnedFd);
 
 impl Listener {
     pub fn bind(name: &str) -> io::Result<Self> {
+        fault::step("listening on a socket")?;
         let (socket, (address, len)) = (new_socket(libc::SOCK_NONBLOCK)?, abstract_address(name)?);
         // SAFETY: `address` is valid for `len` bytes.
         checked(unsafe { libc::bind(socket.as_raw_fd(), (&raw const address).cast(), len) })?;
@@ -32,6 +34,7 @@ impl Listener {
 
     /// Returns `None` when nobody is waiting.
     pub fn accept(&self) -> io::Result<Option<Connection>> {
+        fault::step("accepting a connection")?;
         // SAFETY: null asks for no address, and the descriptor that the call returns is new.
         match unsafe { owned(libc::accept4(self.0.as_raw_fd(), ptr::null_mut(), ptr::null_mut(), libc::SOCK_CLOEXEC)) }
         {
@@ -63,6 +66,7 @@ impl Connection {
     }
 
     fn connect_with(name: &str, flags: i32) -> io::Result<Self> {
+        fault::step("connecting a socket")?;
         let (socket, (address, len)) = (new_socket(flags)?, abstract_address(name)?);
         // SAFETY: `address` is valid for `len` bytes.
         retrying(|| unsafe { libc::connect(socket.as_raw_fd(), (&raw const address).cast(), len) })?;
@@ -95,6 +99,7 @@ impl Connection {
         if message.len() > LONGEST_MESSAGE || descriptors.len() > MOST_DESCRIPTORS {
             return Err(io::Error::from_raw_os_error(libc::EMSGSIZE));
         }
+        fault::step("writing to a socket")?;
         let mut data = libc::iovec { iov_base: message.as_ptr().cast_mut().cast(), iov_len: message.len() };
         let mut control = ControlBuffer::default();
         let mut header = message_header(&mut data);
@@ -117,6 +122,7 @@ impl Connection {
 
     /// Waits for one message. Returns `None` once the other end has closed.
     pub fn receive(&self) -> io::Result<Option<(Vec<u8>, Vec<OwnedFd>)>> {
+        fault::step("reading from a socket")?;
         let mut message = Vec::<u8>::with_capacity(LONGEST_MESSAGE);
         let mut data = libc::iovec { iov_base: message.as_mut_ptr().cast(), iov_len: LONGEST_MESSAGE };
         let mut control = ControlBuffer::default();
