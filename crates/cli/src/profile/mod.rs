@@ -1,0 +1,106 @@
+//! `mpiexec --profile` and `--trace`: memory for the ranks' records, and the files that are made of them.
+//!
+//! Files are written one rank at a time, so only one record is ever copied out.
+
+mod destination;
+mod json;
+mod page;
+mod trace;
+
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::PathBuf;
+
+use tutti_profile::{RECORD_BYTES, Record, Summary, nanoseconds};
+use tutti_sys::clock;
+use tutti_sys::memory::memfd;
+
+use crate::fault::{Fault, Result};
+use destination::Destination;
+
+/// The files that the command line names.
+#[derive(Debug, Default)]
+pub struct Wanted {
+    pub page: Option<PathBuf>,
+    pub trace: Option<PathBuf>,
+}
+
+pub struct Profile {
+    page: Option<Destination>,
+    trace: Option<Destination>,
+    /// One record after the other, by rank.
+    records: File,
+    ranks: u32,
+    command: String,
+}
+
+/// A job that has ended.
+struct Job<'a> {
+    profile: &'a Profile,
+    failure: Option<&'a str>,
+    /// From the first rank's first call, on the ranks' clock.
+    start: u64,
+    end: u64,
+}
+
+impl Profile {
+    /// Refuses files that could not be written later.
+    pub fn prepare(wanted: &Wanted, ranks: u32, command: impl FnOnce() -> String) -> Result<Option<Self>> {
+        let page = wanted.page.as_deref().map(|path| Destination::check("profile", path)).transpose()?;
+        let trace = wanted.trace.as_deref().map(|path| Destination::check("trace", path)).transpose()?;
+        match (&page, &trace) {
+            (None, None) => return Ok(None),
+            (Some(page), Some(trace)) if page.path == trace.path => {
+                return Err(Fault::usage(format!("--profile and --trace both name {:?}", page.path)));
+            }
+            _ => {}
+        }
+        let records = memfd(c"tutti-records", ranks as usize * RECORD_BYTES)
+            .map_err(|error| Fault::cannot("make room for the ranks' records", &error))?;
+        Ok(Some(Self { page, trace, records: records.into(), ranks, command: command() }))
+    }
+
+    pub fn records(&self) -> BorrowedFd<'_> {
+        self.records.as_fd()
+    }
+
+    /// Call it when no rank is left. One file that fails does not keep the other from being written.
+    pub fn write(&self, failure: Option<&str>) -> Result<()> {
+        let job = Job::new(self, failure).map_err(|error| Fault::cannot("read the ranks' records", &error))?;
+        let page = self.page.as_ref().map_or(Ok(()), |file| file.replace(|out| page::write(out, &job)));
+        let trace = self.trace.as_ref().map_or(Ok(()), |file| file.replace(|out| trace::write(out, &job)));
+        page.and(trace)
+    }
+
+    fn bytes_of(&self, rank: u32) -> io::Result<&File> {
+        (&self.records).seek(SeekFrom::Start(u64::from(rank) * RECORD_BYTES as u64)).map(|_| &self.records)
+    }
+}
+
+impl<'a> Job<'a> {
+    fn new(profile: &'a Profile, failure: Option<&'a str>) -> io::Result<Self> {
+        let (now, mut start, mut end) = (nanoseconds(clock::now()), u64::MAX, 0);
+        for rank in 0..profile.ranks {
+            if let Some(summary) = Summary::read(profile.bytes_of(rank)?)? {
+                start = start.min(summary.first_time);
+                end = end.max(summary.last_time).max(if summary.is_cut_short() { now } else { 0 });
+            }
+        }
+        Ok(Self { profile, failure, start: start.min(end), end })
+    }
+
+    /// The record of each rank that opened MPI, with its share of `most_spans`.
+    fn records(&self, most_spans: usize) -> impl Iterator<Item = io::Result<(u32, Record)>> {
+        let read = move |rank| {
+            let Some(mut record) = Record::read(self.profile.bytes_of(rank)?, self.end)? else { return Ok(None) };
+            record.coarsen(most_spans / self.profile.ranks as usize);
+            Ok(Some((rank, record)))
+        };
+        (0..self.profile.ranks).map(read).filter_map(io::Result::transpose)
+    }
+
+    fn since_start(&self, time: u64) -> u64 {
+        time.saturating_sub(self.start)
+    }
+}
