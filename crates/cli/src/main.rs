@@ -5,6 +5,7 @@
 mod fault;
 mod info;
 mod mpiexec;
+mod profile;
 mod program;
 mod wrapper;
 

@@ -140,8 +140,8 @@ impl<'a> Call<'a> {
     pub(crate) fn choose<A: Algorithm>(&self, bytes: usize, commutative: bool) -> A {
         let facts = Facts { ranks: self.size(), bytes, commutative, crowded: self.engine.is_crowded() };
         let algorithm = self.selection().choose::<A>(facts);
-        if self.selection().verbose && self.rank() == 0 {
-            self.team.report(algorithm, facts);
+        if self.selection().is_observed {
+            self.team.observe(self.engine, self.rank(), algorithm, facts);
         }
         algorithm
     }

@@ -3,6 +3,7 @@
 //! The rules here make up the `tuned` component, which serves every call. A component that serves only some calls
 //! belongs in front of it, in [`Team`], where all forms of a call pass.
 
+use tutti_engine::Engine;
 use tutti_params::kind::Kind;
 use tutti_params::{
     AllgatherAlgorithm, AllreduceAlgorithm, AlltoallAlgorithm, BarrierAlgorithm, BcastAlgorithm, GatherAlgorithm,
@@ -16,6 +17,8 @@ use crate::scratch::Pool;
 pub struct Selection {
     forced: Forced,
     pub(crate) verbose: bool,
+    /// Whether choices are printed or counted.
+    pub(crate) is_observed: bool,
     pub(crate) segment_bytes: usize,
     pub(crate) window: usize,
     pub(crate) pool: Pool,
@@ -117,10 +120,17 @@ impl Selection {
                 scan: params.coll_scan_algorithm,
             },
             verbose: params.coll_base_verbose > 0,
+            is_observed: params.coll_base_verbose > 0,
             segment_bytes: params.coll_segment_size,
             window: params.coll_max_requests,
             pool: Pool::default(),
         }
+    }
+
+    /// Has every choice counted by the engine's meter, if `is_metered`.
+    pub fn metered(mut self, is_metered: bool) -> Self {
+        self.is_observed |= is_metered;
+        self
     }
 
     #[inline(always)]
@@ -134,14 +144,23 @@ impl Selection {
 /// What the library's own collectives use, whatever the parameters say.
 impl Default for Selection {
     fn default() -> Self {
-        Self { forced: Forced::default(), verbose: false, segment_bytes: 256 * KIB, window: 64, pool: Pool::default() }
+        Self { forced: Forced::default(), verbose: false, is_observed: false, segment_bytes: 256 * KIB, window: 64, pool: Pool::default() }
     }
 }
 
 impl Team {
-    /// Says which algorithm runs, the first time that this communicator uses it.
     #[cold]
-    pub(crate) fn report<A: Algorithm>(&self, algorithm: A, Facts { bytes, ranks, crowded, .. }: Facts) {
+    pub(crate) fn observe<A: Algorithm>(&self, engine: &Engine, rank: usize, algorithm: A, facts: Facts) {
+        if let Some(meter) = engine.meter() {
+            meter.count_algorithm(A::OPERATION, &A::show(&algorithm), facts.ranks, facts.bytes);
+        }
+        if self.selection.verbose && rank == 0 {
+            self.report(algorithm, facts);
+        }
+    }
+
+    /// Says which algorithm runs, the first time that this communicator uses it.
+    fn report<A: Algorithm>(&self, algorithm: A, Facts { bytes, ranks, crowded, .. }: Facts) {
         let (choice, mut reported) = ((A::OPERATION, A::show(&algorithm)), self.reported.borrow_mut());
         if !reported.contains(&choice) {
             let ((operation, name), crowding) = (&choice, if crowded { " that outnumber the cores" } else { "" });

@@ -10,6 +10,7 @@ use tutti_sys::lock::BiasedLock;
 use tutti_transport::MAX_PAYLOAD;
 use tutti_transport::shm::Shm;
 
+use crate::meter::Meter;
 use crate::outbox::Outbox;
 use crate::posted::Posted;
 use crate::requests::{NONE, Requests, Stage};
@@ -54,6 +55,7 @@ pub struct Engine {
     /// Peers that have ended, and whose last packets have been handled.
     pub(crate) lost: RefCell<Vec<bool>>,
     fresh_contexts: Cell<u64>,
+    pub(crate) meter: Cell<Option<&'static dyn Meter>>,
 }
 
 pub(crate) struct State {
@@ -115,6 +117,7 @@ impl Engine {
             failed_polls: Cell::default(),
             lost: RefCell::default(),
             fresh_contexts: Cell::default(),
+            meter: Cell::default(),
         };
         engine.configure(&Params::default());
         Ok(engine)

@@ -37,12 +37,17 @@ impl Engine {
     #[inline(always)]
     pub fn try_send(&self, to: Peer, envelope: Envelope, buffer: &Buffer) -> bool {
         let state = &mut *self.state();
-        state.is_eager(to, buffer.len()) && state.outbox.is_clear_for(to) && state.try_eager(to, envelope, buffer)
+        let is_sent = state.is_eager(to, buffer.len()) && state.outbox.is_clear_for(to) && state.try_eager(to, envelope, buffer);
+        if is_sent {
+            self.count_send(to, envelope.context, buffer.len());
+        }
+        is_sent
     }
 
     /// Takes the envelope in parts, so that the callers' short path can keep it in registers.
     #[inline(never)]
     fn start_send(&self, to: Peer, context: Context, source: i32, tag: i32, buffer: &Buffer, mode: Mode) -> Request {
+        self.count_send(to, context, buffer.len());
         let state = &mut *self.state();
         let send = state.requests.add(Stage::Queued, Some(to), Envelope { context, source, tag }, buffer);
         let is_eager = mode == Mode::Standard && state.is_eager(to, buffer.len());

@@ -16,6 +16,7 @@ pub mod info;
 pub mod op;
 pub mod p2p;
 pub mod process;
+mod profile;
 pub mod request;
 pub mod runtime;
 pub mod session;

@@ -10,6 +10,7 @@ use tutti_sys::lock::{BiasedLock, Guard};
 use crate::environment::Allocations;
 use crate::error::Result;
 use crate::error::codes::Codes;
+use crate::profile::Profile;
 use crate::runtime::{self, link};
 use crate::{attribute, comm, datatype, errhandler, group, info, op, p2p, request, session, window};
 
@@ -30,6 +31,7 @@ pub struct Process {
     pub allocations: Allocations,
     pub(crate) comm_attributes: attribute::CommAttributes,
     pub(crate) freed_receives: request::FreedReceives,
+    pub(crate) profile: Profile,
     pub(crate) lifecycle: runtime::State,
     pub(crate) engine: Cell<Option<&'static Engine>>,
 }
@@ -92,6 +94,7 @@ fn build() {
         allocations: Default::default(),
         comm_attributes: Default::default(),
         freed_receives: Default::default(),
+        profile: Default::default(),
         lifecycle: Default::default(),
         engine: Default::default(),
     };
@@ -141,9 +144,13 @@ impl Process {
         GLOBAL.phase.get() == Phase::Open
     }
 
+    pub(crate) fn is_open(&self) -> bool {
+        matches!(GLOBAL.phase.get(), Phase::Open | Phase::Watched)
+    }
+
     /// Fails unless `MPI_Init` or a session has opened MPI.
     pub(crate) fn check_open(&self, call: &str) -> Result<()> {
-        if matches!(GLOBAL.phase.get(), Phase::Open | Phase::Watched) { Ok(()) } else { refuse(call) }
+        if self.is_open() { Ok(()) } else { refuse(call) }
     }
 
     /// Runs a user's callback or a slow system call. `work` must not use MPI objects, not even to clone an `Rc`.
@@ -160,6 +167,13 @@ fn refuse(call: &str) -> Result<()> {
     // Workers forked by a rank commonly ask which rank they belong to.
     let is_local_query = matches!(call, "MPI_Comm_rank" | "MPI_Comm_size" | "MPI_Get_processor_name");
     if is_local_query && link::is_forked() { Ok(()) } else { Err(runtime::not_open()) }
+}
+
+/// # Safety
+/// This thread has entered, and holds the lock.
+pub(crate) unsafe fn entered() -> &'static Process {
+    // SAFETY: `enter` has built it, and it is never moved or dropped.
+    unsafe { (*GLOBAL.process.get()).assume_init_ref() }
 }
 
 pub(crate) fn lock() -> &'static BiasedLock {

@@ -52,10 +52,15 @@ unsafe impl Sync for Mapping {}
 impl Mapping {
     /// Maps the first `len` bytes of `fd`, which may be closed afterwards.
     pub fn shared(fd: BorrowedFd<'_>, len: usize) -> io::Result<Self> {
+        Self::shared_part(fd, 0, len)
+    }
+
+    /// The same from `offset` on, which is a multiple of the page size.
+    pub fn shared_part(fd: BorrowedFd<'_>, offset: usize, len: usize) -> io::Result<Self> {
         fault::step("mapping shared memory")?;
         let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_NORESERVE);
         // SAFETY: the kernel picks a free address, so no existing memory changes.
-        let start = unsafe { libc::mmap(ptr::null_mut(), len, access, flags, fd.as_raw_fd(), 0) };
+        let start = unsafe { libc::mmap(ptr::null_mut(), len, access, flags, fd.as_raw_fd(), offset as libc::off_t) };
         match NonNull::new(start.cast()) {
             Some(mapped) if start != libc::MAP_FAILED => Ok(Self { start: mapped, len }),
             _ => Err(io::Error::last_os_error()),

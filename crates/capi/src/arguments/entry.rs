@@ -21,7 +21,10 @@ pub fn enter(
     if is_watched && let Err(error) = watch::before(&process, call, needs_open, subject) {
         return raise(&process, call, subject, error);
     }
+    // SAFETY: it ends before `process` does.
+    let unwinding = unsafe { watch::Unwinding::new() };
     let result = handler(&process);
+    std::mem::forget(unwinding);
     if is_watched {
         watch::after(&process, call, subject, result.is_ok());
     }

@@ -16,6 +16,7 @@ use tutti_sys::topology::{Part, Topology, format_cpu_list, usable_cpu_count};
 use super::command_line::{App, Input, Options, Settings};
 use super::placement::{Cpus, Wishes, place};
 use crate::fault::{Fault, Result, say};
+use crate::profile::Profile;
 use crate::program;
 
 /// Besides ours, these are the variables that job scripts read under Open MPI and Hydra.
@@ -44,6 +45,7 @@ pub struct Plan {
     pub line_prefix: String,
     pub merges_errors: bool,
     pub file_limit: FileLimit,
+    pub profile: Option<Profile>,
     /// By rank.
     pub bindings: Option<Vec<Cpus>>,
     /// Tells other jobs that this one has bound its ranks.
@@ -91,6 +93,9 @@ impl Plan {
             programs.push(Program::new(app, &options.shared, &job_variables, first..first + count)?);
         }
 
+        let command = |app: &App| app.command.join(" ".as_ref()).to_string_lossy().into_owned();
+        let profile = Profile::prepare(&options.profile, size, || options.apps.iter().map(command).collect::<Vec<_>>().join(" : "))?;
+
         let wishes = Wishes { bind_to: params.bind_to, map_by: params.map_by, cores_per_rank: options.cores_per_rank };
         let (mut bindings, claim) = bind(&topology, size, usable_cpus, wishes)?;
         if options.cpu_set.is_some() {
@@ -113,6 +118,7 @@ impl Plan {
             line_prefix: options.line_prefix.unwrap_or(tag.into()),
             merges_errors: options.merges_errors,
             file_limit,
+            profile,
             bindings,
             _claim: claim,
         })

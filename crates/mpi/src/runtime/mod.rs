@@ -56,7 +56,7 @@ impl ThreadLevel {
 /// Unlike `std::thread::current`, this allocates nothing that a leak checker would find in a C program's thread.
 type Thread = libc::pthread_t;
 
-fn this_thread() -> Thread {
+pub(crate) fn this_thread() -> Thread {
     // SAFETY: the call has no preconditions.
     unsafe { libc::pthread_self() }
 }
@@ -106,11 +106,15 @@ impl Process {
         tutti_sys::fault::fail_at(if is_victim { params.fault_step } else { 0 });
         let launcher = link::launcher()?;
         self.start_engine(launcher)?.configure(&params);
-        self.lifecycle.current.replace(Some(Rc::new(Runtime { selection: Rc::new(Selection::new(&params)), params })));
+        let is_profiled = self.start_profile(launcher)?;
+        self.lifecycle.current.replace(Some(Rc::new(Runtime { selection: Rc::new(Selection::new(&params).metered(is_profiled)), params })));
         self.lifecycle.main_thread.set(Some((this_thread(), ThreadLevel::Multiple)));
         self.predefine_objects();
         launcher.set_in_mpi(true);
         self.set_open(true);
+        if is_profiled {
+            self.watch_calls();
+        }
         Ok(())
     }
 

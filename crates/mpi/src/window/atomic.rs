@@ -33,6 +33,7 @@ impl Window {
     /// `origin` describes valid memory.
     #[inline]
     pub unsafe fn accumulate(&self, process: &Process, origin: Local, remote: Remote, op: OpHandle) -> Result<()> {
+        self.count_access(process, remote);
         if (origin.datatype, origin.count) == (remote.datatype, remote.count)
             && let Some(Recipe { kernel: Some(kernel), .. }) = self.recipe(process, remote.datatype, op)
             // SAFETY: the caller's promise.
@@ -59,6 +60,7 @@ impl Window {
         remote: Remote,
         op: OpHandle,
     ) -> Result<()> {
+        self.count_access(process, remote);
         // SAFETY: the caller's promise.
         unsafe { self.accumulate_any(process, origin, Some(result), remote, op) }
     }
@@ -75,6 +77,7 @@ impl Window {
         remote: Remote,
         op: OpHandle,
     ) -> Result<()> {
+        self.count_access(process, remote);
         if let Some(Recipe { size, kernel, .. }) = self.recipe(process, remote.datatype, op)
             && !result.is_null()
             && !(origin.is_null() && kernel.is_some())
@@ -112,6 +115,7 @@ impl Window {
         (origin, compare, result): (*mut u8, *mut u8, *mut u8),
         remote: Remote,
     ) -> Result<()> {
+        self.count_access(process, remote);
         let len = comparable(process, remote.datatype)?.size();
         let addresses = [("origin", origin), ("compare", compare), ("result", result)];
         if let Some((name, _)) = addresses.into_iter().find(|(_, address)| address.is_null()) {

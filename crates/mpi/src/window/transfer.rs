@@ -3,6 +3,7 @@
 use std::mem::MaybeUninit;
 
 use tutti_datatype::{Buffer, Datatype};
+use tutti_engine::Traffic;
 use tutti_sys::scatter::{Direction, Run};
 
 use super::reach::{PIECE_LEN, Reach, pieces};
@@ -50,9 +51,27 @@ impl Window {
         Ok(())
     }
 
+    #[inline(always)]
+    pub(super) fn count_access(&self, process: &Process, remote: Remote) {
+        if self.engine.meter().is_some() {
+            self.tell_meter(process, remote.rank, remote.count, remote.datatype);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn tell_meter(&self, process: &Process, rank: Option<i32>, count: i64, datatype: DatatypeHandle) {
+        if let (Some(meter), Some(Ok(target))) = (self.engine.meter(), rank.map(|rank| self.open_target(rank)))
+            && let Ok(bytes) = process.datatype(datatype).and_then(|datatype| datatype.bytes(count))
+        {
+            meter.count_message(Traffic::OneSided, target.peer, bytes);
+        }
+    }
+
     /// The same dense data on both sides of a mapped window costs the checks and one copy.
     #[inline(always)]
     unsafe fn transfer(&self, process: &Process, direction: Direction, origin: Local, remote: Remote) -> Result<()> {
+        self.count_access(process, remote);
         // SAFETY: the caller's promise.
         let here = unsafe { origin.buffer(process)? };
         let Some(rank) = remote.rank else { return Ok(()) };

@@ -75,6 +75,10 @@ const FLAGS: &[Flag] = &[
     flag("--stdin", "RANK|none", "Who reads standard input (rank 0)",
         |p| store(p.parsed("a rank or none", input)?, &mut p.options.input)),
     flag("--timeout", "SECONDS", "End the job after this long, with status 124", |p| p.set_to_value("job_timeout")),
+    flag("--profile", "FILE.html", "Write a page that shows where the job's time in MPI went",
+        |p| store(p.new_file()?, &mut p.options.profile.page)),
+    flag("--trace", "FILE.json", "Write a timeline of the calls, for Perfetto",
+        |p| store(p.new_file()?, &mut p.options.profile.trace)),
     flag("--version -V -info", "", "Print the version", |p| store(Some(Question::Version), &mut p.options.question)),
     flag("--help -h", "", "Print this help", |p| store(Some(Question::Help), &mut p.options.question)),
     flag("--oversubscribe --nooversubscribe --allow-run-as-root --use-hwthread-cpus --quiet -q --noprefix \

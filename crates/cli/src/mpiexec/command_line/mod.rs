@@ -28,6 +28,7 @@ pub struct Options {
     pub input: Input,
     pub line_prefix: Option<String>,
     pub merges_errors: bool,
+    pub profile: crate::profile::Wanted,
 }
 
 #[derive(Debug)]
@@ -143,6 +144,15 @@ impl Parser {
     fn parsed<T>(&mut self, takes: &str, read: impl FnOnce(&str) -> Option<T>) -> Result<T> {
         let text = self.text()?;
         read(&text).ok_or_else(|| Fault::usage(format!("{} takes {takes}, not {text:?}", self.flag)))
+    }
+
+    /// The name of a file to write. One that looks like a flag more likely means that the name was left out.
+    fn new_file(&mut self) -> Result<Option<PathBuf>> {
+        let name = self.value()?;
+        if matches!(name.as_bytes(), [] | [b'-', ..]) {
+            return Err(Fault::usage(format!("{} takes the name of a file to write, not {name:?}", self.flag)));
+        }
+        Ok(Some(name.into()))
     }
 
     fn count(&mut self) -> Result<Option<u32>> {
