@@ -15,6 +15,7 @@ mod interface;
 mod job;
 mod needs;
 mod paths;
+mod profile;
 mod valgrind;
 
 use std::process::ExitCode;
@@ -24,7 +25,7 @@ use libtest_mimic::{Arguments, Failed};
 type Result<T = ()> = std::result::Result<T, Failed>;
 
 fn main() -> ExitCode {
-    let trials = [case::trials(), interface::trials(), bad_arguments::trials(), builds::trials()];
+    let trials = [case::trials(), interface::trials(), bad_arguments::trials(), builds::trials(), profile::trials()];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
 }
 

@@ -31,6 +31,7 @@ pub struct Launcher {
     identity: Identity,
     segment: OwnedFd,
     board: Board,
+    records: Option<OwnedFd>,
     /// `None` in a singleton.
     connection: Option<Connection>,
     /// A forked child inherits all this, but is not the rank.
@@ -96,6 +97,11 @@ impl Launcher {
         self.segment.as_fd()
     }
 
+    /// Memory for the records of all ranks, if `mpiexec` wants a profile or a trace.
+    pub fn records(&self) -> Option<BorrowedFd<'_>> {
+        self.records.as_ref().map(AsFd::as_fd)
+    }
+
     /// Whether this is a forked child of the rank, which must not communicate.
     pub fn is_forked_child(&self) -> bool {
         process::id() != self.owner
@@ -144,14 +150,15 @@ impl Launcher {
             return Err(BootError::Unreachable(io::Error::other("it belongs to another user")));
         }
         Message::Hello { version: VERSION, rank }.send(&connection, &[]).map_err(BootError::Unreachable)?;
-        let (answer, descriptors) = Message::receive(&connection).map_err(BootError::Unreachable)?;
+        let (answer, mut descriptors) = Message::receive(&connection).map_err(BootError::Unreachable)?;
+        let records = if descriptors.len() > 2 { descriptors.pop() } else { None };
         match (answer, <[OwnedFd; 2]>::try_from(descriptors)) {
             (Message::Welcome(identity), Ok([segment, board])) => {
                 let board = Board::open(board.as_fd(), identity.size).map_err(BootError::Memory)?;
                 process::allow_access_from(mpiexec.pid);
                 // Otherwise progress would show up late, and be lost when another rank's failure ends this one.
                 stdio::flush_piped_output_by_line();
-                Ok(Self { identity, segment, board, connection: Some(connection), owner: process::id() })
+                Ok(Self { identity, segment, board, records, connection: Some(connection), owner: process::id() })
             }
             (Message::Taken, _) => Self::singleton(),
             (Message::Refused { reason }, _) => Err(BootError::Refused(reason)),
@@ -165,6 +172,7 @@ impl Launcher {
             identity: Identity { job, rank: 0, size: 1, app_number: 0, app_size: 1, universe_size, is_crowded: false },
             segment: memfd(c"tutti-segment", 0).map_err(BootError::Memory)?,
             board: Board::create(1).map_err(BootError::Memory)?.0,
+            records: None,
             connection: None,
             owner: process::id(),
         })

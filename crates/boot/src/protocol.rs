@@ -35,7 +35,7 @@ pub enum Message {
         version: u32,
         rank: u32,
     },
-    /// Accepts it, and carries the segment and the board.
+    /// Accepts it, and carries the segment, the board and, for a profile, the records.
     Welcome(Identity),
     /// A living process already is that rank, so the asker is a program that the rank started.
     Taken,

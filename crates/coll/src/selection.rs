@@ -144,7 +144,14 @@ impl Selection {
 /// What the library's own collectives use, whatever the parameters say.
 impl Default for Selection {
     fn default() -> Self {
-        Self { forced: Forced::default(), verbose: false, is_observed: false, segment_bytes: 256 * KIB, window: 64, pool: Pool::default() }
+        Self {
+            forced: Forced::default(),
+            verbose: false,
+            is_observed: false,
+            segment_bytes: 256 * KIB,
+            window: 64,
+            pool: Pool::default(),
+        }
     }
 }
 

@@ -37,7 +37,8 @@ impl Engine {
     #[inline(always)]
     pub fn try_send(&self, to: Peer, envelope: Envelope, buffer: &Buffer) -> bool {
         let state = &mut *self.state();
-        let is_sent = state.is_eager(to, buffer.len()) && state.outbox.is_clear_for(to) && state.try_eager(to, envelope, buffer);
+        let is_sent =
+            state.is_eager(to, buffer.len()) && state.outbox.is_clear_for(to) && state.try_eager(to, envelope, buffer);
         if is_sent {
             self.count_send(to, envelope.context, buffer.len());
         }

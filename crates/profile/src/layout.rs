@@ -114,10 +114,6 @@ impl<T, const N: usize> Table<T, N> {
         &self.rows[..self.len.min(N as u64) as usize]
     }
 
-    pub fn has_overflowed(&self) -> bool {
-        self.rows().len() == N
-    }
-
     pub(crate) fn row(&mut self, index: u16) -> Option<&mut T> {
         self.rows.get_mut(usize::from(index))
     }

@@ -10,8 +10,8 @@ mod recorder;
 pub mod timeline;
 
 pub use layout::{
-    AlgorithmTotal, Amount, CallTotal, Lane, MOST_PEER_GROUPS, MOST_SPANS, MOST_THREADS, NO_SUBJECT, Name, RECORD_BYTES,
-    SubjectTotal, Summary, TRAFFIC_KINDS, Table, peer_group_len,
+    AlgorithmTotal, Amount, CallTotal, Lane, MOST_PEER_GROUPS, MOST_SPANS, MOST_THREADS, NO_SUBJECT, Name,
+    RECORD_BYTES, SubjectTotal, Summary, TRAFFIC_KINDS, Table, peer_group_len,
 };
 pub use record::Record;
 pub use recorder::{Identity, Recorder, Subject};

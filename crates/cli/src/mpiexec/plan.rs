@@ -94,7 +94,9 @@ impl Plan {
         }
 
         let command = |app: &App| app.command.join(" ".as_ref()).to_string_lossy().into_owned();
-        let profile = Profile::prepare(&options.profile, size, || options.apps.iter().map(command).collect::<Vec<_>>().join(" : "))?;
+        let profile = Profile::prepare(&options.profile, size, || {
+            options.apps.iter().map(command).collect::<Vec<_>>().join(" : ")
+        })?;
 
         let wishes = Wishes { bind_to: params.bind_to, map_by: params.map_by, cores_per_rank: options.cores_per_rank };
         let (mut bindings, claim) = bind(&topology, size, usable_cpus, wishes)?;

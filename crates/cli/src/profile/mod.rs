@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use tutti_profile::{RECORD_BYTES, Record, Summary, nanoseconds};
 use tutti_sys::clock;
 use tutti_sys::memory::memfd;
+use tutti_sys::process::Signals;
 
 use crate::fault::{Fault, Result};
 use destination::Destination;
@@ -67,6 +68,8 @@ impl Profile {
 
     /// Call it when no rank is left. One file that fails does not keep the other from being written.
     pub fn write(&self, failure: Option<&str>) -> Result<()> {
+        // Blocked, this signal lets a write past `ulimit -f` fail like any other.
+        let _ = Signals::catch(&[libc::SIGXFSZ]);
         let job = Job::new(self, failure).map_err(|error| Fault::cannot("read the ranks' records", &error))?;
         let page = self.page.as_ref().map_or(Ok(()), |file| file.replace(|out| page::write(out, &job)));
         let trace = self.trace.as_ref().map_or(Ok(()), |file| file.replace(|out| trace::write(out, &job)));

@@ -53,7 +53,14 @@ fn describe(job: &Job<'_>, rank: u32, Record { summary, spans }: &Record) -> Str
         format!("[{},{},{},{},{}]", Text(row.kind.text()), Text(row.name.text()), row.ranks, row.count, row.time)
     });
     let algorithms = summary.algorithms.rows().iter().map(|row| {
-        format!("[{},{},{},{:?},{:?}]", Text(row.operation.text()), Text(row.name.text()), row.count, row.bytes, row.ranks)
+        format!(
+            "[{},{},{},{:?},{:?}]",
+            Text(row.operation.text()),
+            Text(row.name.text()),
+            row.count,
+            row.bytes,
+            row.ranks
+        )
     });
     let span = |span: &Span| {
         let Span { start, end, busy, count, call, subject, lane, .. } = *span;

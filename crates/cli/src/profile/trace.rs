@@ -49,7 +49,10 @@ fn write_rank(out: &mut dyn Write, job: &Job<'_>, rank: u32, Record { summary, s
             (tid(span.lane), microseconds(job.since_start(span.start)), microseconds(span.end - span.start));
         let arguments = arguments(summary, span);
         writeln!(out, ",")?;
-        write!(out, r#"{{"ph":"X","name":{name},"pid":{pid},"tid":{tid},"ts":{start},"dur":{len},"args":{{{arguments}}}}}"#)?;
+        write!(
+            out,
+            r#"{{"ph":"X","name":{name},"pid":{pid},"tid":{tid},"ts":{start},"dur":{len},"args":{{{arguments}}}}}"#
+        )?;
     }
     Ok(())
 }

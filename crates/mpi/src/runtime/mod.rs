@@ -107,7 +107,10 @@ impl Process {
         let launcher = link::launcher()?;
         self.start_engine(launcher)?.configure(&params);
         let is_profiled = self.start_profile(launcher)?;
-        self.lifecycle.current.replace(Some(Rc::new(Runtime { selection: Rc::new(Selection::new(&params).metered(is_profiled)), params })));
+        self.lifecycle.current.replace(Some(Rc::new(Runtime {
+            selection: Rc::new(Selection::new(&params).metered(is_profiled)),
+            params,
+        })));
         self.lifecycle.main_thread.set(Some((this_thread(), ThreadLevel::Multiple)));
         self.predefine_objects();
         launcher.set_in_mpi(true);

@@ -199,7 +199,9 @@ impl<'a> Members<'a> {
         for fd in end_watch.iter().map(AsFd::as_fd).chain([connection.as_fd()]) {
             self.poller.add(fd, Event::Member(rank).token())?;
         }
-        match Message::Welcome(identity).send(&connection, &[world.segment.as_fd(), world.board_fd.as_fd()]) {
+        let mut memory = vec![world.segment.as_fd(), world.board_fd.as_fd()];
+        memory.extend(plan.profile.as_ref().map(|profile| profile.records()));
+        match Message::Welcome(identity).send(&connection, &memory) {
             Err(error) if !connection.is_closed() => return Err(error),
             _ => {}
         }

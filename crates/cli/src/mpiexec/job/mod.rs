@@ -58,7 +58,10 @@ pub fn run(name: &str, plan: &Plan, watchdog: Connection, signals: Signals) -> R
     }
     job.supervise();
     outcome?;
-    job.conclude(&relay.map_err(cannot_start)?)
+    let failure = job.verdict.as_ref().map(Verdict::message);
+    let written = plan.profile.as_ref().map_or(Ok(()), |profile| profile.write(failure.as_deref()));
+    let status = job.conclude(&relay.map_err(cannot_start)?)?;
+    written.map(|()| status).map_err(|fault| Fault { status: status.max(1), ..fault })
 }
 
 /// What has woken the supervisor.
