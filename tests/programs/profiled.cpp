@@ -44,9 +44,14 @@ static void threads() {
     for (auto &thread : all) thread.join();
 }
 
+static void ask_and_throw(MPI_Comm *, int *, ...) {
+    ask(1);
+    throw 1;
+}
+
 static void callbacks() {
     MPI_Errhandler handler;
-    MPI_Comm_create_errhandler([](MPI_Comm *, int *, ...) { ask(1); throw 1; }, &handler);
+    MPI_Comm_create_errhandler(ask_and_throw, &handler);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
     MPI_Errhandler_free(&handler);
     try { MPI_Comm_call_errhandler(MPI_COMM_SELF, MPI_ERR_OTHER); } catch (int) {}

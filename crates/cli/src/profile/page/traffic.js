@@ -71,9 +71,8 @@ function showSizes() {
     .map((parts) => [parts[0][0], sum(parts, (part) => part[1]), sum(parts, (part) => part[2])])
     .sort((one, other) => one[0] - other[0]);
   const bar = (row, column) => coloured("bar", "#4292d6", row[column] / most(rows, (other) => other[column]));
-  const name = (size) => (size <= 2 ? bytes(size) : `≤ ${bytes(2 ** (size - 1))}`);
-  byId("sizes-hint").textContent =
-    `${byId("traffic").selectedOptions[0].text}. A row holds the messages above half of its size.`;
+  const name = (size) => (size <= 2 ? bytes(size) : `over ${bytes(2 ** (size - 2))}, up to ${bytes(2 ** (size - 1))}`);
+  byId("sizes-hint").textContent = `${byId("traffic").selectedOptions[0].text}, as chosen for the heat map.`;
   showTable("sizes", 1, ["Size", "Messages", "", "Data", ""],
     rows.map((row) => [name(row[0]), count(row[1]), bar(row, 1), bytes(row[2]), bar(row, 2)]));
 }
