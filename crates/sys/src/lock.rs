@@ -7,7 +7,7 @@
 use std::hint;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, compiler_fence};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::{futex, membarrier};
 
@@ -58,6 +58,23 @@ impl BiasedLock {
     pub fn lock(&self) -> Guard<'_> {
         self.acquire();
         Guard(self)
+    }
+
+    /// For a caller that may have interrupted the holder, as a signal handler does. Gives up after `patience`.
+    #[cold]
+    pub fn lock_within(&self, patience: Duration) -> Option<Guard<'_>> {
+        let me = this_thread();
+        if self.favourite.load(Relaxed) == me {
+            let is_held = self.favourite_inside.load(Relaxed) || self.holder_took_word.load(Relaxed);
+            return (!is_held).then(|| self.lock());
+        }
+        let deadline = Instant::now() + patience;
+        let has_won = self.word.compare_exchange(FREE, HELD, Acquire, Relaxed).is_ok()
+            || self.queue_for_word(|| Instant::now() < deadline);
+        has_won.then(|| {
+            self.settle_favour(me);
+            Guard(self)
+        })
     }
 
     /// Runs `work` without the lock, and takes it again afterwards, also when `work` unwinds.
@@ -116,8 +133,13 @@ impl BiasedLock {
     #[cold]
     fn acquire_word(&self, me: usize) {
         if self.word.compare_exchange(FREE, HELD, Acquire, Relaxed).is_err() {
-            self.queue_for_word();
+            self.queue_for_word(|| true);
         }
+        self.settle_favour(me);
+    }
+
+    /// For a thread that has just won the word.
+    fn settle_favour(&self, me: usize) {
         match self.favourite.load(Relaxed) {
             NOBODY_EVER => {}
             NOBODY_YET => self.favourite.store(if membarrier::can_fence_threads() { me } else { NOBODY_EVER }, Relaxed),
@@ -126,16 +148,21 @@ impl BiasedLock {
         self.holder_took_word.store(true, Relaxed);
     }
 
-    fn queue_for_word(&self) {
+    fn queue_for_word(&self, is_patient: impl Fn() -> bool) -> bool {
         self.queued.fetch_add(1, Relaxed);
-        let won = (0..SPINS_BEFORE_SLEEP).any(|_| {
+        let mut won = (0..SPINS_BEFORE_SLEEP).any(|_| {
             hint::spin_loop();
             self.word.load(Relaxed) == FREE && self.word.compare_exchange(FREE, HELD, Acquire, Relaxed).is_ok()
         });
-        while !won && self.word.swap(HELD_WITH_SLEEPERS, Acquire) != FREE {
+        while !won {
+            won = self.word.swap(HELD_WITH_SLEEPERS, Acquire) == FREE;
+            if won || !is_patient() {
+                break;
+            }
             futex::wait(&self.word, HELD_WITH_SLEEPERS, Duration::from_secs(1));
         }
         self.queued.fetch_sub(1, Relaxed);
+        won
     }
 
     fn end_favour(&self) {
@@ -209,5 +236,19 @@ mod tests {
         // SAFETY: the lock is held, and protects nothing.
         unsafe { lock.unlocked(|| std::thread::scope(|scope| drop(scope.spawn(|| drop(lock.lock()))))) };
         assert!(lock.is_shared());
+    }
+
+    #[test]
+    fn a_holder_that_asks_again_is_refused_with_or_without_the_favour() {
+        let lock = BiasedLock::new();
+        for round in 0..3 {
+            let held = lock.lock();
+            assert!(lock.lock_within(Duration::ZERO).is_none());
+            drop(held);
+            assert!(lock.lock_within(Duration::ZERO).is_some());
+            if round == 1 {
+                std::thread::scope(|scope| _ = scope.spawn(|| drop(lock.lock())));
+            }
+        }
     }
 }

@@ -1,20 +1,19 @@
 //! The launcher connection and the engine. Both are made once and stay until the process ends.
 
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_boot::protocol::RANK_VARIABLE;
 use tutti_boot::{Launcher, abort_status};
 use tutti_engine::{Engine, Failure, Roster, Setup};
 use tutti_sys::process::{exit_now, stdio};
 
+use super::fork;
+pub use super::fork::is_forked;
 use crate::error::{Class, Error, Result};
 use crate::process::{self, Process};
 
 /// Outside the lock, because `MPI_Abort` is called from signal handlers.
 static LAUNCHER: OnceLock<Result<Launcher, String>> = OnceLock::new();
-static FORKED: AtomicBool = AtomicBool::new(false);
 
 /// Connects on first use, which waits for no other rank.
 pub fn launcher() -> Result<&'static Launcher> {
@@ -31,11 +30,6 @@ pub(super) fn expected_rank() -> u32 {
 /// Fails if the launcher has gone. A teardown that never had to wait has not noticed that.
 pub(super) fn check_launcher() -> Result<()> {
     if launcher()?.is_lost() { Err(Box::new(Failure::LauncherLost).into()) } else { Ok(()) }
-}
-
-/// Whether this process is the child of a rank. It shares the rank's rings, so it must never touch them.
-pub fn is_forked() -> bool {
-    FORKED.load(Relaxed)
 }
 
 /// Ends the job, without taking the lock. A forked child ends only itself.
@@ -79,18 +73,11 @@ impl Process {
         });
         let engine =
             engine.map_err(|error| Error::new(Class::Other, format!("Cannot set up shared memory: {error}.")))?;
-        // SAFETY: the handler only stores to statics, and libc forgets it if this library is unloaded.
-        unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
+        fork::watch();
         let engine = &*Box::leak(Box::new(engine));
         self.engine.set(Some(engine));
         Ok(engine)
     }
-}
-
-unsafe extern "C" fn in_forked_child() {
-    FORKED.store(true, Relaxed);
-    // SAFETY: a child starts with one thread.
-    unsafe { process::disown() };
 }
 
 struct Board(&'static Launcher);

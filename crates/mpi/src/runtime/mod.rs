@@ -1,5 +1,6 @@
 //! What lives from the first open to the last close, where `MPI_Init` and each session count as one open.
 
+mod fork;
 pub mod link;
 mod teardown;
 pub mod world;
