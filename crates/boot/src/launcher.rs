@@ -129,6 +129,13 @@ impl Launcher {
         self.connection.as_ref().is_some_and(Connection::is_closed)
     }
 
+    /// Lets the job go on, and keeps it from ending with status 0. Without `mpiexec`, this process's status says so.
+    pub fn fail_at_end(&self) {
+        if self.connection.as_ref().is_none_or(|mpiexec| Message::Finding.send(mpiexec, &[]).is_err()) {
+            process::fail_at_exit();
+        }
+    }
+
     /// Ends the job, and makes `code` the status of `mpiexec`.
     pub fn abort(&self, code: i32) -> ! {
         if !self.is_forked_child() {

@@ -39,6 +39,8 @@ pub enum Message {
     Welcome(Identity),
     /// A living process already is that rank, so the asker is a program that the rank started.
     Taken,
+    /// The rank goes on, but has reported a mistake for which the job must fail.
+    Finding,
     Refused {
         reason: String,
     },
@@ -66,6 +68,7 @@ impl Message {
                 format!("welcome\0{job}\0{rank}\0{size}\0{app_number}\0{app_size}\0{universe_size}\0{is_crowded}")
             }
             Self::Taken => "taken".into(),
+            Self::Finding => "finding".into(),
             Self::Refused { reason } => format!("refused\0{reason}"),
             Self::Abort { code } => format!("abort\0{code}"),
         }
@@ -85,6 +88,7 @@ impl Message {
                 is_crowded: next(fields)?,
             }),
             "taken" => Self::Taken,
+            "finding" => Self::Finding,
             "refused" => Self::Refused { reason: next(fields)? },
             "abort" => Self::Abort { code: next(fields)? },
             _ => return None,
@@ -114,6 +118,7 @@ mod tests {
             Message::Hello { version: VERSION, rank: 7 },
             Message::Welcome(identity),
             Message::Taken,
+            Message::Finding,
             Message::Refused { reason: "not now".into() },
             Message::Abort { code: -3 },
         ] {

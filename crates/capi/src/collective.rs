@@ -1,5 +1,6 @@
 //! Collective communication. Each collective is described once, and `forms!` makes its three handlers.
 
+use tutti_mpi::check::{self, collective::Checked, plans};
 use tutti_mpi::collective::{self, Blocking, Data, Form, Listed, Nonblocking, Operands, Persistent, Typed};
 
 use crate::prelude::*;
@@ -34,12 +35,23 @@ macro_rules! forms {
 }
 
 macro_rules! launch {
-    ($form:expr, $process:ident, $handle:ident, $plan:ident($($argument:expr),*)) => {{
-        let comm = $process.comm($handle)?;
-        // SAFETY: MPI requires the program's buffers to stay valid until the collective has completed.
-        let plan = unsafe { collective::$plan($process, &comm $(, $argument)*)? };
-        $form.launch($process, comm, plan)
-    }};
+    ($form:expr, $process:ident, $handle:ident, $plan:ident($($argument:expr),*)) => {
+        if check::is_on() {
+            check::aside(move || {
+                let comm = $process.comm($handle)?;
+                // SAFETY: as below.
+                let (plan, entry) = unsafe {
+                    (collective::$plan($process, &comm $(, $argument)*)?, plans::$plan($process, &comm $(, $argument)*)?)
+                };
+                $form.check($process, comm.clone(), entry, || $form.launch($process, comm, plan))
+            })
+        } else {
+            let comm = $process.comm($handle)?;
+            // SAFETY: MPI requires the program's buffers to stay valid until the collective has completed.
+            let plan = unsafe { collective::$plan($process, &comm $(, $argument)*)? };
+            $form.launch($process, comm, plan)
+        }
+    };
 }
 
 forms! {
@@ -205,7 +217,7 @@ impl<T> collective::Array<T> for Array<T> {
 }
 
 #[inline]
-fn data(address: Address, count: i64, datatype: DatatypeHandle) -> Data {
+pub(crate) fn data(address: Address, count: i64, datatype: DatatypeHandle) -> Data {
     Data { address: address.0, count, datatype }
 }
 

@@ -1,5 +1,7 @@
 //! Communicators.
 
+use tutti_mpi::check::collective::{beside, constructor};
+use tutti_mpi::check::{self, plans::Entry};
 use tutti_mpi::comm::SplitType;
 
 use crate::prelude::*;
@@ -77,8 +79,8 @@ pub fn comm_idup_with_info(
     request: Out<RequestHandle>,
 ) -> Result<()> {
     let parent = process.comm(comm)?;
-    comm_dup_with_info(process, comm, info, new)?;
-    request.set(process.track(parent, None)?)
+    let launch = || comm_dup_with_info(process, comm, info, new).and_then(|()| process.track(parent.clone(), None));
+    request.set(if check::is_on() { beside(process, parent.clone(), Entry::default(), launch) } else { launch() }?)
 }
 
 pub fn comm_create(process: &Process, comm: CommHandle, group: GroupHandle, new: Out<CommHandle>) -> Result<()> {
@@ -138,6 +140,9 @@ pub fn intercomm_create(
     tag: i32,
     new: Out<CommHandle>,
 ) -> Result<()> {
+    if check::is_on() {
+        constructor(process, local, &[("local_leader", &local_leader)])?;
+    }
     new.set(process.create_intercomm(&*process.comm(local)?, local_leader, through, remote_leader, tag)?)
 }
 

@@ -1,9 +1,28 @@
 //! Sends, receives and probes.
 
 use tutti_datatype::Buffer;
+use tutti_mpi::check::{self, p2p as checked};
 use tutti_mpi::p2p::{Half, SendMode};
 
+use crate::collective::data;
 use crate::prelude::*;
+
+/// Under `--check`, returns what the checked form gives. That takes copies of the arguments and leaves the request to
+/// the caller, so that on the usual path neither has to be in memory.
+macro_rules! when_checking {
+    ($request:ident = $begin:expr) => {
+        if check::is_on() {
+            // SAFETY: the standard has the program keep the memory valid until the operation is complete.
+            return $request.set(check::aside(move || unsafe { $begin })?);
+        }
+    };
+    ($run:expr) => {
+        if check::is_on() {
+            // SAFETY: as above.
+            return check::aside(move || unsafe { $run });
+        }
+    };
+}
 
 #[inline(always)]
 fn buffer(process: &Process, address: Address, count: i64, datatype: DatatypeHandle) -> Result<Buffer> {
@@ -21,6 +40,7 @@ pub fn send(
     tag: i32,
     comm: CommHandle,
 ) -> Result<()> {
+    when_checking!(checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Standard)?.run());
     process.send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Standard)
 }
 
@@ -35,6 +55,9 @@ pub fn isend(
     comm: CommHandle,
     request: Out<RequestHandle>,
 ) -> Result<()> {
+    when_checking!(
+        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Standard)?.begin()
+    );
     request.set(process.begin_send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Standard)?)
 }
 
@@ -48,6 +71,9 @@ pub fn send_init(
     comm: CommHandle,
     request: Out<RequestHandle>,
 ) -> Result<()> {
+    when_checking!(
+        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Standard)?.plan()
+    );
     request.set(process.plan_send(buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Standard)?)
 }
 
@@ -60,6 +86,7 @@ pub fn ssend(
     tag: i32,
     comm: CommHandle,
 ) -> Result<()> {
+    when_checking!(checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Synchronous)?.run());
     process.send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Synchronous)
 }
 
@@ -73,6 +100,9 @@ pub fn issend(
     comm: CommHandle,
     request: Out<RequestHandle>,
 ) -> Result<()> {
+    when_checking!(
+        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Synchronous)?.begin()
+    );
     request.set(process.begin_send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Synchronous)?)
 }
 
@@ -86,6 +116,9 @@ pub fn ssend_init(
     comm: CommHandle,
     request: Out<RequestHandle>,
 ) -> Result<()> {
+    when_checking!(
+        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Synchronous)?.plan()
+    );
     request.set(process.plan_send(buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Synchronous)?)
 }
 
@@ -98,6 +131,7 @@ pub fn rsend(
     tag: i32,
     comm: CommHandle,
 ) -> Result<()> {
+    when_checking!(checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Ready)?.run());
     process.send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Ready)
 }
 
@@ -111,6 +145,9 @@ pub fn irsend(
     comm: CommHandle,
     request: Out<RequestHandle>,
 ) -> Result<()> {
+    when_checking!(
+        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Ready)?.begin()
+    );
     request.set(process.begin_send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Ready)?)
 }
 
@@ -124,6 +161,9 @@ pub fn rsend_init(
     comm: CommHandle,
     request: Out<RequestHandle>,
 ) -> Result<()> {
+    when_checking!(
+        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Ready)?.plan()
+    );
     request.set(process.plan_send(buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Ready)?)
 }
 
@@ -136,6 +176,7 @@ pub fn bsend(
     tag: i32,
     comm: CommHandle,
 ) -> Result<()> {
+    when_checking!(checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Buffered)?.run());
     process.send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Buffered)
 }
 
@@ -149,6 +190,9 @@ pub fn ibsend(
     comm: CommHandle,
     request: Out<RequestHandle>,
 ) -> Result<()> {
+    when_checking!(
+        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Buffered)?.begin()
+    );
     request.set(process.begin_send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Buffered)?)
 }
 
@@ -162,6 +206,9 @@ pub fn bsend_init(
     comm: CommHandle,
     request: Out<RequestHandle>,
 ) -> Result<()> {
+    when_checking!(
+        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Buffered)?.plan()
+    );
     request.set(process.plan_send(buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Buffered)?)
 }
 
@@ -176,6 +223,7 @@ pub fn recv(
     comm: CommHandle,
     status: OutStatus,
 ) -> Result<()> {
+    when_checking!(checked::receive(process, (data(buf, count, datatype), source, tag), comm)?.run_for(status));
     process.receive(&buffer(process, buf, count, datatype)?, source, tag, comm, status)
 }
 
@@ -190,6 +238,7 @@ pub fn irecv(
     comm: CommHandle,
     request: Out<RequestHandle>,
 ) -> Result<()> {
+    when_checking!(request = checked::receive(process, (data(buf, count, datatype), source, tag), comm)?.begin());
     request.set(process.begin_receive(&buffer(process, buf, count, datatype)?, source, tag, comm)?)
 }
 
@@ -203,6 +252,7 @@ pub fn recv_init(
     comm: CommHandle,
     request: Out<RequestHandle>,
 ) -> Result<()> {
+    when_checking!(request = checked::receive(process, (data(buf, count, datatype), source, tag), comm)?.plan());
     request.set(process.plan_receive(buffer(process, buf, count, datatype)?, source, tag, comm)?)
 }
 
@@ -222,6 +272,11 @@ pub fn sendrecv(
     comm: CommHandle,
     status: OutStatus,
 ) -> Result<()> {
+    when_checking!({
+        let send = (data(sendbuf, sendcount, sendtype), dest, sendtag);
+        let receive = (data(recvbuf, recvcount, recvtype), source, recvtag);
+        checked::exchange(process, send, receive, comm)?.run_for(status)
+    });
     let send = Half { buffer: &buffer(process, sendbuf, sendcount, sendtype)?, rank: dest, tag: sendtag };
     let receive = Half { buffer: &buffer(process, recvbuf, recvcount, recvtype)?, rank: source, tag: recvtag };
     process.exchange(send, receive, comm, status)
@@ -242,6 +297,13 @@ pub fn isendrecv(
     comm: CommHandle,
     request: Out<RequestHandle>,
 ) -> Result<()> {
+    when_checking!(
+        request = {
+            let send = (data(sendbuf, sendcount, sendtype), dest, sendtag);
+            let receive = (data(recvbuf, recvcount, recvtype), source, recvtag);
+            checked::exchange(process, send, receive, comm)?.begin()
+        }
+    );
     let send = Half { buffer: &buffer(process, sendbuf, sendcount, sendtype)?, rank: dest, tag: sendtag };
     let receive = Half { buffer: &buffer(process, recvbuf, recvcount, recvtype)?, rank: source, tag: recvtag };
     request.set(process.begin_exchange(send, receive, comm)?)
@@ -259,6 +321,10 @@ pub fn sendrecv_replace(
     comm: CommHandle,
     status: OutStatus,
 ) -> Result<()> {
+    when_checking!({
+        let send = (data(buf, count, datatype), dest, sendtag);
+        checked::replace(process, send, (source, recvtag), comm)?.run_for(status)
+    });
     let send = Half { buffer: &buffer(process, buf, count, datatype)?, rank: dest, tag: sendtag };
     process.exchange(send, Half { rank: source, tag: recvtag, ..send }, comm, status)
 }
@@ -275,6 +341,12 @@ pub fn isendrecv_replace(
     comm: CommHandle,
     request: Out<RequestHandle>,
 ) -> Result<()> {
+    when_checking!(
+        request = {
+            let send = (data(buf, count, datatype), dest, sendtag);
+            checked::replace(process, send, (source, recvtag), comm)?.begin()
+        }
+    );
     let send = Half { buffer: &buffer(process, buf, count, datatype)?, rank: dest, tag: sendtag };
     request.set(process.begin_exchange(send, Half { rank: source, tag: recvtag, ..send }, comm)?)
 }
@@ -335,6 +407,7 @@ pub fn mrecv(
     message: &mut MessageHandle,
     status: OutStatus,
 ) -> Result<()> {
+    when_checking!(checked::receive_claimed(process, data(buf, count, datatype), message, status));
     let buffer = buffer(process, buf, count, datatype).map_err(|error| process.raised_on_message(error, *message))?;
     process.receive_claimed(&buffer, message, status)
 }
@@ -347,6 +420,7 @@ pub fn imrecv(
     message: &mut MessageHandle,
     request: Out<RequestHandle>,
 ) -> Result<()> {
+    when_checking!(request = checked::begin_receive_claimed(process, data(buf, count, datatype), message));
     let buffer = buffer(process, buf, count, datatype).map_err(|error| process.raised_on_message(error, *message))?;
     request.set(process.begin_receive_claimed(&buffer, message)?)
 }

@@ -9,6 +9,8 @@ use tutti_mpi::topology::graph::Graph;
 use tutti_mpi::topology::{Shape, dims};
 
 use crate::group::{NO_PROCESS, rank_or};
+use tutti_mpi::check::{self, collective::constructor};
+
 use crate::prelude::*;
 
 /// `MPI_CART`, `MPI_GRAPH` and `MPI_DIST_GRAPH`.
@@ -37,6 +39,9 @@ pub fn cart_create(
     _reorder: bool,
     new: Out<CommHandle>,
 ) -> Result<()> {
+    if check::is_on() {
+        constructor(process, comm, &[("dims", &extents), ("periods", &periods)])?;
+    }
     let comm = process.comm(comm)?;
     new.set(process.create_topology(&comm, Shape::Cartesian(read_grid(&comm, extents, periods)?), &Info::default())?)
 }
@@ -48,7 +53,11 @@ pub fn cart_map(process: &Process, comm: CommHandle, extents: &[i32], periods: &
 
 pub fn cart_sub(process: &Process, comm: CommHandle, is_kept: Array<bool>, new: Out<CommHandle>) -> Result<()> {
     let comm = process.comm(comm)?;
-    new.set(process.slice_grid(&comm, is_kept.iter(comm.cartesian()?.axes().len())?)?)
+    let is_kept = is_kept.read(comm.cartesian()?.axes().len())?;
+    if check::is_on() {
+        constructor(process, comm.handle, &[("remain_dims", &is_kept)])?;
+    }
+    new.set(process.slice_grid(&comm, is_kept)?)
 }
 
 pub fn cartdim_get(process: &Process, comm: CommHandle, count: Out<i32>) -> Result<()> {
@@ -102,6 +111,9 @@ pub fn graph_create(
     _reorder: bool,
     new: Out<CommHandle>,
 ) -> Result<()> {
+    if check::is_on() {
+        constructor(process, comm, &[("index", &index)])?;
+    }
     let comm = process.comm(comm)?;
     new.set(process.create_topology(&comm, Shape::Graph(read_graph(&comm, index, edges)?), &Info::default())?)
 }

@@ -139,7 +139,19 @@ impl Datatype {
 
     /// Calls `visit` with each stretch of one predefined type in `count` elements, in packing order.
     pub fn for_each_basic(&self, count: usize, visit: impl FnMut(Basic, usize)) {
-        self.0.signature.for_each(count, visit);
+        self.0.signature.for_each(count, usize::MAX, visit);
+    }
+
+    /// The first stretches of one basic type in one element.
+    pub fn first_basics(&self, most: usize) -> Vec<(Basic, usize)> {
+        let mut stretches = Vec::new();
+        self.0.signature.for_each(1, most, |basic, count| stretches.push((basic, count)));
+        stretches
+    }
+
+    /// Of the basic types in the first `bytes` of an array of this type. `None` if those end inside one.
+    pub fn digest(&self, bytes: usize) -> Option<crate::Digest> {
+        self.0.signature.digest(bytes)
     }
 
     /// How many basic elements the first `bytes` packed bytes hold; none if they end inside one.

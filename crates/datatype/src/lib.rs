@@ -10,6 +10,7 @@ mod bounds;
 mod buffer;
 mod copy;
 mod datatype;
+mod digest;
 mod external;
 mod layout;
 mod reduce;
@@ -20,6 +21,7 @@ pub use array::{Distributed, Order, Slice};
 pub use basic::{Basic, Family, Format};
 pub use buffer::Buffer;
 pub use datatype::{Block, Datatype};
+pub use digest::Digest;
 pub use reduce::{Kernel, Operation, Reduction, kernel};
 
 /// A type's size, a bound or its extent does not fit in an `isize`.

@@ -1,8 +1,9 @@
 //! The sequence of basic types in a type map, without their places.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
-use crate::{Basic, Family};
+use crate::{Basic, Digest, Family};
 
 /// `count` repetitions of a unit. The total size must fit in an `isize`.
 #[derive(Clone)]
@@ -20,6 +21,8 @@ enum Unit {
 struct Sequence {
     total: Measure,
     terms: Vec<Signature>,
+    /// Worked out on first use, which only checking makes.
+    digest: OnceCell<Digest>,
 }
 
 /// The length of a stretch of signature, in each of the ways to count it.
@@ -53,6 +56,25 @@ impl Unit {
             Unit::Basic(basic) => Measure::of(*basic),
             Unit::Sequence(sequence) => sequence.total,
         }
+    }
+
+    fn digest(&self) -> Digest {
+        let root = match self {
+            Unit::Basic(basic) => return Digest::of(*basic),
+            Unit::Sequence(sequence) => sequence,
+        };
+        // Each entry is a sequence, its next term, and the digest of the terms before that.
+        let mut open = vec![(root, 0, Digest::EMPTY)];
+        while let Some((sequence, index, passed)) = open.pop().filter(|_| root.digest.get().is_none()) {
+            match sequence.terms.get(index) {
+                None => drop(sequence.digest.set(passed)),
+                Some(Signature { unit: Unit::Sequence(inner), .. }) if inner.digest.get().is_none() => {
+                    open.extend([(sequence, index, passed), (inner, 0, Digest::EMPTY)]);
+                }
+                Some(term) => open.push((sequence, index + 1, passed.then(term.unit.digest().repeated(term.count)))),
+            }
+        }
+        *root.digest.get().expect("the loop ends with the root's last term")
     }
 
     fn is(&self, other: &Unit) -> bool {
@@ -119,15 +141,43 @@ impl Signature {
         }
     }
 
-    /// Calls `visit` with each stretch of one basic type in `count` repetitions of the signature.
-    pub fn for_each(&self, count: usize, mut visit: impl FnMut(Basic, usize)) {
+    /// Of the first `bytes` of an endless repetition of the signature. Fails if those end inside a basic element.
+    pub fn digest(&self, mut bytes: usize) -> Option<Digest> {
+        let (mut passed, mut unit) = (Digest::EMPTY, &self.unit);
+        if self.count == 0 {
+            return (bytes == 0).then_some(passed);
+        }
+        loop {
+            passed = passed.then(unit.digest().repeated(bytes / unit.measure().bytes));
+            bytes %= unit.measure().bytes;
+            let sequence = match unit {
+                _ if bytes == 0 => return Some(passed),
+                Unit::Sequence(sequence) => sequence,
+                Unit::Basic(basic) => {
+                    let Family::Pair(value, _) = basic.family() else { return None };
+                    return (bytes == value.size()).then(|| passed.then(Digest::of(value)));
+                }
+            };
+            for term in &sequence.terms {
+                unit = &term.unit;
+                let Some(left) = bytes.checked_sub(term.measure().bytes) else { break };
+                (passed, bytes) = (passed.then(unit.digest().repeated(term.count)), left);
+            }
+        }
+    }
+
+    /// Calls `visit` with each stretch of one basic type in `count` repetitions of the signature, or the first `most`.
+    pub fn for_each(&self, count: usize, mut most: usize, mut visit: impl FnMut(Basic, usize)) {
         // Each entry is a sequence, the repetitions left of it, and its next term.
         let mut open: Vec<(&Sequence, usize, usize)> = Vec::new();
         let mut next = Some((&self.unit, self.count * count));
-        loop {
+        while most > 0 {
             match next.take() {
                 None | Some((_, 0)) => {}
-                Some((Unit::Basic(basic), count)) => visit(*basic, count),
+                Some((Unit::Basic(basic), count)) => {
+                    visit(*basic, count);
+                    most -= 1;
+                }
                 Some((Unit::Sequence(sequence), count)) => open.push((sequence, count, 0)),
             }
             let Some((sequence, left, index)) = open.pop() else { return };
@@ -178,6 +228,9 @@ impl Builder {
         }
         let total = self.terms.iter().try_fold(Measure::default(), |total, term| total.plus(1, term.measure()));
         let total = total.expect("no measure exceeds the type's size, which was checked");
-        Signature { count: 1, unit: Unit::Sequence(Rc::new(Sequence { total, terms: self.terms })) }
+        Signature {
+            count: 1,
+            unit: Unit::Sequence(Rc::new(Sequence { total, terms: self.terms, digest: OnceCell::new() })),
+        }
     }
 }

@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 pub mod attribute;
+pub mod check;
 pub mod collective;
 pub mod comm;
 pub mod datatype;

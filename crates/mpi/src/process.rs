@@ -32,6 +32,7 @@ pub struct Process {
     pub(crate) comm_attributes: attribute::CommAttributes,
     pub(crate) freed_receives: request::FreedReceives,
     pub(crate) profile: Profile,
+    pub(crate) check: crate::check::State,
     pub(crate) lifecycle: runtime::State,
     pub(crate) engine: Cell<Option<&'static Engine>>,
 }
@@ -95,6 +96,7 @@ fn build() {
         comm_attributes: Default::default(),
         freed_receives: Default::default(),
         profile: Default::default(),
+        check: Default::default(),
         lifecycle: Default::default(),
         engine: Default::default(),
     };

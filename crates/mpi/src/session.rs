@@ -81,6 +81,9 @@ impl Process {
         let session = self.sessions.remove(handle)?;
         if !link::is_forked() {
             let mut teardown = Teardown::new(self, "MPI_Session_finalize", Some(&session));
+            if crate::check::is_on() {
+                crate::check::end_receives(self, &session);
+            }
             teardown.finish_sends();
             teardown.finish();
         }

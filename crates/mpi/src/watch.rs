@@ -14,6 +14,9 @@ pub fn before(process: &Process, call: &'static str, needs_open: bool, subject: 
         process.check_open(call)?;
     }
     process.profile.enter(process, call, subject);
+    if crate::check::is_on() {
+        crate::check::before(process, call, subject);
+    }
     Ok(())
 }
 

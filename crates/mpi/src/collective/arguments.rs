@@ -50,6 +50,9 @@ pub trait Layout {
 
     fn address(&self) -> *mut u8;
 
+    /// The count and the datatype of each block.
+    fn contents(&self, ranks: usize) -> Result<Vec<(i64, DatatypeHandle)>>;
+
     /// `prefix` begins the names of the arguments: "send" or "recv".
     unsafe fn blocks(&self, process: &Process, prefix: &str, ranks: usize) -> Result<Self::Blocks>;
 }
@@ -73,6 +76,10 @@ impl Layout for Data {
         self.address
     }
 
+    fn contents(&self, ranks: usize) -> Result<Vec<(i64, DatatypeHandle)>> {
+        Ok(vec![(self.count, self.datatype); ranks])
+    }
+
     #[inline]
     unsafe fn blocks(&self, process: &Process, prefix: &str, ranks: usize) -> Result<Even> {
         refuse_in_place(self.address, prefix)?;
@@ -93,6 +100,10 @@ impl<A: Array<i64>> Layout for Listed<A> {
         self.address
     }
 
+    fn contents(&self, ranks: usize) -> Result<Vec<(i64, DatatypeHandle)>> {
+        Ok(self.counts.items(ranks)?.map(|count| (count, self.datatype)).collect())
+    }
+
     unsafe fn blocks(&self, process: &Process, prefix: &str, ranks: usize) -> Result<Uneven> {
         let extent = process.datatype(self.datatype).map_err(|error| blame(error, prefix))?.map.extent() as i64;
         let offsets = self.displacements.items(ranks)?.map(|displacement| displacement.wrapping_mul(extent));
@@ -106,6 +117,10 @@ impl<A: Array<i64>, D: Array<DatatypeHandle>> Layout for Typed<A, D> {
 
     fn address(&self) -> *mut u8 {
         self.address
+    }
+
+    fn contents(&self, ranks: usize) -> Result<Vec<(i64, DatatypeHandle)>> {
+        Ok(self.counts.items(ranks)?.zip(self.datatypes.items(ranks)?).collect())
     }
 
     unsafe fn blocks(&self, process: &Process, prefix: &str, ranks: usize) -> Result<Uneven> {
@@ -138,7 +153,7 @@ unsafe fn uneven(
 }
 
 #[inline]
-pub(super) fn resolve_root(comm: &Comm, root: i32) -> Result<Root> {
+pub(crate) fn resolve_root(comm: &Comm, root: i32) -> Result<Root> {
     match root {
         _ if (root as usize) < comm.remote_size() => Ok(Root::Rank(root as usize)),
         ROOT if comm.is_inter() => Ok(Root::Here),
@@ -148,13 +163,13 @@ pub(super) fn resolve_root(comm: &Comm, root: i32) -> Result<Root> {
 }
 
 #[inline]
-pub(super) fn is_root(comm: &Comm, root: Root) -> bool {
+pub(crate) fn is_root(comm: &Comm, root: Root) -> bool {
     root == if comm.is_inter() { Root::Here } else { Root::Rank(comm.rank()) }
 }
 
 /// On an intercommunicator nothing is in place, so there the sentinel goes on to be refused.
 #[inline]
-pub(super) fn is_in_place(comm: &Comm, address: *mut u8) -> bool {
+pub(crate) fn is_in_place(comm: &Comm, address: *mut u8) -> bool {
     address == IN_PLACE && !comm.is_inter()
 }
 

@@ -11,6 +11,7 @@ mod neighbour;
 mod reducing;
 
 pub use arguments::{Array, Data, Layout, Listed, Typed};
+pub(crate) use arguments::{is_in_place, is_root, resolve_root};
 pub use form::{Blocking, Form, Nonblocking, Persistent};
 pub use movement::{allgather, alltoall, barrier, bcast, gather, scatter};
 pub use neighbour::{neighbour_allgather, neighbour_alltoall};

@@ -7,7 +7,7 @@ mod inter;
 mod rendezvous;
 mod split;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::fmt;
 use std::rc::Rc;
 
@@ -41,6 +41,8 @@ pub struct Comm {
     pub session: Option<Rc<Session>>,
     pub(crate) topology: Option<Rc<Topology>>,
     pub(crate) send_buffer: Attachment,
+    /// Where `--check` compares the ranks' collective calls.
+    pub(crate) check_channel: OnceCell<Rc<Channel>>,
     channel: Rc<Channel>,
     team: Team,
     runtime: Rc<Runtime>,
@@ -122,6 +124,7 @@ impl Comm {
             session,
             topology: None,
             send_buffer: Attachment::default(),
+            check_channel: OnceCell::new(),
             channel: Rc::new(channel),
             team: Team::new(runtime.selection.clone()),
             runtime,

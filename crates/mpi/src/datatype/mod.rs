@@ -28,7 +28,7 @@ const FIRST_PAGE: usize = 4096;
 
 #[derive(Default)]
 pub struct State {
-    table: Table<kind::Datatype, Rc<Type>>,
+    pub(crate) table: Table<kind::Datatype, Rc<Type>>,
     /// What the `MPI_Type_create_f90_*` calls have returned: the same arguments must give the same handle.
     fortran_kinds: RefCell<Vec<Rc<Definition>>>,
 }

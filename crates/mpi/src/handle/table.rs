@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use super::kind::GENERATION_BITS;
 use super::{Handle, Kind};
+use crate::check::{self, Site};
 use crate::error::{Class, Error, Result, fallible_step};
 
 /// A freed slot waits behind this many others, so that a stale handle stays recognisable for thousands of frees.
@@ -20,6 +21,8 @@ const QUARANTINE: usize = 128;
 pub struct Table<K, T> {
     slots: RefCell<Vec<Slot<T>>>,
     free: RefCell<VecDeque<u32>>,
+    /// By position, under `--check`. It knows those of requests itself, which keeps their path clear.
+    birthplaces: RefCell<Vec<Option<Site>>>,
     kind: PhantomData<K>,
 }
 
@@ -30,7 +33,7 @@ struct Slot<T> {
 
 impl<K, T> Default for Table<K, T> {
     fn default() -> Self {
-        Self { slots: RefCell::default(), free: RefCell::default(), kind: PhantomData }
+        Self { slots: RefCell::default(), free: RefCell::default(), birthplaces: RefCell::default(), kind: PhantomData }
     }
 }
 
@@ -160,10 +163,26 @@ impl<K: Kind, T> Table<K, T> {
             free if free.len() > QUARANTINE => free.pop_front(),
             _ => None,
         };
-        match reusable {
-            Some(position) => Ok(position as usize),
-            None => self.grow(),
+        let position = match reusable {
+            Some(position) => position as usize,
+            None => self.grow()?,
+        };
+        if !Self::REUSES_AT_ONCE && check::is_on() {
+            self.note_birth(position);
         }
+        Ok(position)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn note_birth(&self, position: usize) {
+        let birthplaces = &mut *self.birthplaces.borrow_mut();
+        birthplaces.resize(birthplaces.len().max(position + 1), None);
+        birthplaces[position] = Some(Site::here());
+    }
+
+    pub(crate) fn birthplace(&self, handle: Handle<K>) -> Option<Site> {
+        self.birthplaces.borrow().get(Self::position(handle))?.clone()
     }
 
     fn reserve_predefined(&self) {

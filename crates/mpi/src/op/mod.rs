@@ -13,7 +13,7 @@ use crate::process::Process;
 
 #[derive(Default)]
 pub struct State {
-    table: Table<kind::Op, Rc<Op>>,
+    pub(crate) table: Table<kind::Op, Rc<Op>>,
 }
 
 /// What an operation handle names.

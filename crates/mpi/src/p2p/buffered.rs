@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::rc::{Rc, Weak};
 
 use tutti_datatype::Buffer;
-use tutti_engine::{Failure, Mode, Outcome};
+use tutti_engine::{Engine, Failure, Mode, Outcome, Request};
 
 use super::copy::PackedCopy;
 use super::route::Destination;
@@ -151,18 +151,32 @@ impl Process {
         self.register_request(Kind::Task(holder.owner()), Stage::Running(task))
     }
 
-    /// Uses the communicator's buffer, or else its session's, or else the process's.
-    #[inline(never)]
-    pub(super) fn send_buffered(&self, comm: &Comm, to: Destination, buffer: &Buffer) -> Result<()> {
-        let (engine, len) = (self.engine(), buffer.len());
+    /// The communicator's buffer, or else its session's, or else the process's.
+    #[inline]
+    fn pool_with_room(&self, comm: &Comm, len: usize) -> Result<Rc<Pool>> {
         let pool = comm.send_buffer.pool().or_else(|| comm.session.as_ref()?.send_buffer.pool());
         let pool = pool.or_else(|| self.p2p.buffers.of_process.pool()).ok_or_else(|| {
             let cause = format!("No buffer is attached for a buffered send on {comm}. Call MPI_Buffer_attach first.");
             Error::new(Class::Buffer, cause)
         })?;
-        if !self.poll(|| len <= pool.room()) {
-            return Err(pool.overflow(len));
-        }
+        if self.poll(|| len <= pool.room()) { Ok(pool) } else { Err(pool.overflow(len)) }
+    }
+
+    /// For a message of `len` bytes that `send` copies and sends in a way of its own.
+    pub(crate) fn send_buffered_by(
+        &self,
+        comm: &Comm,
+        len: usize,
+        send: impl FnOnce() -> Result<Request>,
+    ) -> Result<()> {
+        self.pool_with_room(comm, len)?.hold(self.engine(), len, send()?, None);
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn send_buffered(&self, comm: &Comm, to: Destination, buffer: &Buffer) -> Result<()> {
+        let (engine, len) = (self.engine(), buffer.len());
+        let pool = self.pool_with_room(comm, len)?;
         if engine.try_send(to.peer, to.envelope, buffer) {
             return Ok(());
         }
@@ -171,13 +185,7 @@ impl Process {
         let Some(send) = engine.send(to.peer, to.envelope, &unsafe { copy.buffer() }, Mode::Standard) else {
             return Ok(());
         };
-        let number = pool.admit(len);
-        engine.detach(engine.spawn(async move {
-            let outcome = engine.completion(send).await;
-            drop(copy);
-            pool.release(number, len, outcome.failure);
-            Outcome::DONE
-        }));
+        pool.hold(engine, len, send, Some(copy));
         Ok(())
     }
 }
@@ -193,6 +201,17 @@ impl Pool {
             Space::Automatic => usize::MAX,
             Space::Given { size, .. } => size as usize - self.used.get(),
         }
+    }
+
+    /// Counts `len` bytes as used, and keeps the copy, until `send` has ended.
+    fn hold(self: Rc<Self>, engine: &'static Engine, len: usize, send: Request, copy: Option<PackedCopy>) {
+        let number = self.admit(len);
+        engine.detach(engine.spawn(async move {
+            let outcome = engine.completion(send).await;
+            drop(copy);
+            self.release(number, len, outcome.failure);
+            Outcome::DONE
+        }));
     }
 
     fn admit(&self, len: usize) -> u64 {

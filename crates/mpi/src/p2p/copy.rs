@@ -4,7 +4,7 @@ use tutti_datatype::Buffer;
 
 use crate::error::{Class, Error, Result};
 
-pub(super) struct PackedCopy {
+pub(crate) struct PackedCopy {
     /// Holds the data in its spare capacity, since a program may send uninitialised bytes.
     memory: Vec<u8>,
     len: usize,

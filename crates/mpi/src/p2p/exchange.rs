@@ -120,7 +120,7 @@ fn copy_if_replaced(sent: &Buffer, from: Option<Source>, room: &Buffer) -> Resul
     (from.is_some() && std::ptr::eq(sent, room)).then(|| PackedCopy::of(sent)).transpose()
 }
 
-fn from_nobody() -> Outcome {
+pub(crate) fn from_nobody() -> Outcome {
     let Status { source, tag, .. } = Status::FROM_NOBODY;
     Outcome { source, tag, ..Outcome::DONE }
 }

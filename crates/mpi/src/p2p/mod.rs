@@ -12,8 +12,12 @@ use tutti_engine::Failure;
 
 pub(crate) use self::buffered::{Attachment, flush};
 pub use self::buffered::{Holder, Space};
+pub(crate) use self::copy::PackedCopy;
 pub use self::exchange::Half;
+pub(crate) use self::exchange::from_nobody;
 pub(crate) use self::persistent::Plan;
+pub(crate) use self::probe::discard_claimed;
+pub(crate) use self::route::{Destination, Source};
 use crate::comm::Comm;
 use crate::error::{Class, Error, Result};
 use crate::handle::{Table, kind};
@@ -23,7 +27,7 @@ pub const PROC_NULL: i32 = -3;
 
 #[derive(Default)]
 pub struct State {
-    messages: Table<kind::Message, probe::Claimed>,
+    pub(crate) messages: Table<kind::Message, probe::Claimed>,
     buffers: buffered::Buffers,
 }
 
@@ -60,9 +64,7 @@ impl Direction {
 
 /// Drops the messages that were probed and never received, and the process's buffer.
 pub(crate) fn close(process: &Process) -> Result<()> {
-    for claimed in process.p2p.messages.drain() {
-        process.engine().discard(claimed.message);
-    }
+    discard_claimed(process, |_| true);
     process.p2p.buffers.clear();
     Ok(())
 }

@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use tutti_datatype::Buffer;
-use tutti_engine::{Message, Request};
+use tutti_engine::{Message, Outcome, Request};
 
 use super::route::Source;
 use super::{Direction, explain};
+use crate::check;
 use crate::comm::Comm;
 use crate::error::{Error, Result};
 use crate::handle::{CommHandle, MessageHandle, RequestHandle};
@@ -15,9 +16,23 @@ use crate::request::{Kind, Stage};
 use crate::status::{Status, StatusOut};
 
 /// A message that only its handle can receive.
-pub(super) struct Claimed {
-    comm: Rc<Comm>,
-    pub message: Message,
+pub(crate) struct Claimed {
+    pub comm: Rc<Comm>,
+    message: Message,
+}
+
+pub(crate) fn discard_claimed(process: &Process, is_closing: impl Fn(&Comm) -> bool) {
+    let messages = &process.p2p.messages;
+    let is_doomed = |&handle: &MessageHandle| messages.with(handle, |it| is_closing(&it.comm)).unwrap_or(false);
+    for claimed in messages.handles().into_iter().filter(is_doomed).filter_map(|handle| messages.remove(handle).ok()) {
+        process.engine().discard(claimed.message);
+    }
+}
+
+/// The header that `--check` puts before the data is none of the program's business.
+#[inline(always)]
+fn status_of(found: &Outcome) -> Status {
+    Status { len: found.len.saturating_sub(usize::from(check::is_on()) * check::HEADER), ..Status::of(found) }
 }
 
 impl Process {
@@ -25,7 +40,7 @@ impl Process {
     #[inline]
     pub fn probe(&self, rank: i32, tag: i32, comm: CommHandle, blocks: bool) -> Result<Option<Status>> {
         let Some(from) = self.source(comm, rank, tag)? else { return Ok(Some(Status::FROM_NOBODY)) };
-        Ok(self.look_for(from, blocks, || self.engine().probe(from.envelope))?.as_ref().map(Status::of))
+        Ok(self.look_for(from, blocks, || self.engine().probe(from.envelope))?.as_ref().map(status_of))
     }
 
     /// Like [`Process::probe`], and takes the message out of matching.
@@ -44,7 +59,7 @@ impl Process {
         let Some(message) = self.look_for(from, blocks, || self.engine().claim(from.envelope))? else {
             return Ok(None);
         };
-        let status = Status::of(&message.outcome());
+        let status = status_of(&message.outcome());
         Ok(Some((self.p2p.messages.insert(Claimed { comm, message })?, status)))
     }
 
@@ -96,7 +111,11 @@ impl Process {
 
     /// `None` for `MPI_MESSAGE_NO_PROC`.
     #[inline]
-    fn post_claimed(&self, buffer: &Buffer, handle: &mut MessageHandle) -> Result<Option<(Rc<Comm>, Request)>> {
+    pub(crate) fn post_claimed(
+        &self,
+        buffer: &Buffer,
+        handle: &mut MessageHandle,
+    ) -> Result<Option<(Rc<Comm>, Request)>> {
         let claimed = (*handle != MessageHandle::NO_PROC).then(|| self.p2p.messages.remove(*handle)).transpose()?;
         *handle = MessageHandle::NULL;
         Ok(claimed.map(|Claimed { comm, message }| (comm, self.engine().receive_claimed(message, buffer))))

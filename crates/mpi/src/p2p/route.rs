@@ -7,13 +7,13 @@ use crate::comm::Comm;
 use crate::error::{Class, Error, Result};
 
 #[derive(Clone, Copy)]
-pub(super) struct Destination {
+pub(crate) struct Destination {
     pub peer: Peer,
     pub envelope: Envelope,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Source {
+pub(crate) struct Source {
     /// `None` for `MPI_ANY_SOURCE`.
     pub peer: Option<Peer>,
     pub envelope: Envelope,

@@ -19,6 +19,7 @@ use self::generalized::Generalized;
 pub use self::generalized::{CancelCallback, FreeCallback, QueryCallback};
 pub use self::many::{Found, Indices};
 pub use self::operation::Operation;
+use crate::check;
 use crate::comm::Comm;
 use crate::errhandler::{ErrorOwner, Owner};
 use crate::error::{Class, Error, Result};
@@ -37,6 +38,8 @@ pub struct Entry {
     stage: Stage,
     kind: Kind,
     is_persistent: bool,
+    /// Completing it only frees it: it is neither persistent nor watched by `--check`.
+    is_plain: bool,
     /// Present at [`Stage::Inspected`].
     result: Option<Box<(Status, Result<()>)>>,
 }
@@ -109,7 +112,8 @@ impl Process {
     /// The request is persistent if it begins inactive.
     #[inline(always)]
     pub(crate) fn register_request(&self, kind: Kind, stage: Stage) -> Result<RequestHandle> {
-        let entry = Entry { stage, kind, is_persistent: stage == Stage::Inactive, result: None };
+        let is_persistent = stage == Stage::Inactive;
+        let entry = Entry { stage, kind, is_persistent, is_plain: !is_persistent, result: None };
         self.requests.insert(entry).inspect_err(|_| self.withdraw(stage))
     }
 
@@ -145,7 +149,11 @@ impl Process {
             _ if entry.is_persistent => Err(entry.refusal("is still active. Complete it with MPI_Wait or MPI_Test")),
             _ => Err(entry.refusal(NOT_PERSISTENT)),
         })??;
-        operation.start(self).map_err(|error| error.raised_on(operation.owner()))
+        let stage = operation.start(self).map_err(|error| error.raised_on(operation.owner()))?;
+        if check::is_on() {
+            check::started(self, handle);
+        }
+        Ok(stage)
     }
 
     /// Local. The request must still be completed, and its status then tells whether this worked.
@@ -168,6 +176,9 @@ impl Process {
             if let Some(generalized) = self.requests.with(*handle, Entry::generalized)? {
                 return self.free_generalized(handle, &generalized);
             }
+            if check::is_on() {
+                check::freed(self, *handle);
+            }
             let entry = self.requests.remove(*handle)?;
             if let Stage::Running(request) = entry.stage {
                 self.engine().detach(request);
@@ -182,6 +193,10 @@ impl Process {
 impl Entry {
     pub fn stage(&self) -> Stage {
         self.stage
+    }
+
+    pub(crate) fn watch(&mut self) {
+        self.is_plain = false;
     }
 
     pub fn operation(&self) -> Option<Rc<dyn Operation>> {

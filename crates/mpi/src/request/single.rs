@@ -3,6 +3,7 @@
 use tutti_engine::{Failure, Request};
 
 use super::{COMPLETED, Entry, Stage};
+use crate::check;
 use crate::error::{Error, Result};
 use crate::handle::RequestHandle;
 use crate::process::Process;
@@ -80,8 +81,7 @@ impl Process {
             status.set(&Status::EMPTY);
             return Ok(());
         }
-        if let Ok((Stage::Running(request), false)) =
-            self.requests.with(*handle, |entry| (entry.stage, entry.is_persistent))
+        if let Ok((Stage::Running(request), true)) = self.requests.with(*handle, |entry| (entry.stage, entry.is_plain))
             && let Some(outcome) = self.engine().take_success(request)
         {
             status.set(&Status::of(&outcome));
@@ -103,6 +103,9 @@ impl Process {
             }
             (stage, entry.is_persistent)
         })?;
+        if check::is_on() {
+            check::concluded(self, *handle, is_persistent);
+        }
         let result = match stage {
             Stage::Running(request) => self.fetch(*handle, request).report(status),
             Stage::Done => (Status::EMPTY, Ok(())).report(status),
@@ -141,6 +144,9 @@ impl Process {
             Stage::Done => status.set(&Status::EMPTY),
             Stage::FromNobody => status.set(&Status::FROM_NOBODY),
             Stage::Running(request) => {
+                if check::is_on() {
+                    check::completed(self, handle);
+                }
                 let result = Some(Box::new(self.fetch(handle, request)));
                 self.requests.with_mut(handle, |entry| (entry.stage, entry.result) = (Stage::Inspected, result))?;
                 return self.inspect(handle, status);

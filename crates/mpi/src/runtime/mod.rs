@@ -15,7 +15,7 @@ use tutti_params::Params;
 pub(crate) use self::teardown::Teardown;
 use crate::error::{Class, Error, Result};
 use crate::process::Process;
-use crate::{datatype, group, op, p2p, request};
+use crate::{check, datatype, group, op, p2p, request};
 
 const RETRY_WHILE_CLOSING: Duration = Duration::from_micros(100);
 
@@ -119,6 +119,7 @@ impl Process {
         if is_profiled {
             self.watch_calls();
         }
+        check::open(self, &self.runtime()?.params);
         Ok(())
     }
 
@@ -147,6 +148,7 @@ impl Process {
         state.opens.update(|opens| opens - 1);
         if state.opens.get() == 0 {
             self.set_open(false);
+            check::close(self);
             state.main_thread.set(None);
             state.current.take();
             link::leave();

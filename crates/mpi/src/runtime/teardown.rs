@@ -41,6 +41,9 @@ impl<'a> Teardown<'a> {
     /// Frees what the program has left behind, and gives up the open.
     pub fn finish(mut self) {
         let process = self.process;
+        if crate::check::is_on() {
+            crate::check::report_leaks(process, self.session, process.lifecycle.opens.get() == 1);
+        }
         self.step("freeing windows", window::close(process, self.session));
         request::close_session(process, self.session);
         self.step("freeing communicators", comm::close(process, self.session));

@@ -69,6 +69,9 @@ impl Process {
             teardown
                 .step("deleting attributes", self.comm(handle).and_then(|comm| comm.attributes.discard(self, handle)));
         }
+        if crate::check::is_on() {
+            teardown.step("checking", crate::check::finalize(self));
+        }
         teardown.finish_sends();
         teardown.step("waiting for the other ranks", self.meet_world());
         teardown.finish();

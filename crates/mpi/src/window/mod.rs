@@ -50,7 +50,7 @@ const MAX_NAME: usize = 127;
 
 #[derive(Default)]
 pub struct State {
-    table: Table<kind::Window, Rc<Window>>,
+    pub(crate) table: Table<kind::Window, Rc<Window>>,
     service: RefCell<Weak<Service>>,
 }
 

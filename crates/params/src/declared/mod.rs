@@ -12,8 +12,10 @@ mod coll;
 #[macro_use]
 mod window;
 #[macro_use]
+mod check;
+#[macro_use]
 mod fault;
 
 pub use coll::*;
 
-gather_areas! { [launch engine coll window fault] {} {} }
+gather_areas! { [launch engine coll window check fault] {} {} }

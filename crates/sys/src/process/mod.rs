@@ -3,6 +3,9 @@
 mod signal;
 mod spawn;
 pub mod stdio;
+mod verdict;
+
+pub use self::verdict::fail_at_exit;
 mod tree;
 
 use std::ffi::{CStr, CString};

@@ -79,6 +79,7 @@ const FLAGS: &[Flag] = &[
         |p| store(p.new_file()?, &mut p.options.profile.page)),
     flag("--trace", "FILE.json", "Write a timeline of the calls, for Perfetto",
         |p| store(p.new_file()?, &mut p.options.profile.trace)),
+    flag("--check", "", "Look for mistakes in the program's use of MPI", |p| p.set("check", "true")),
     flag("--version -V -info", "", "Print the version", |p| store(Some(Question::Version), &mut p.options.question)),
     flag("--help -h", "", "Print this help", |p| store(Some(Question::Help), &mut p.options.question)),
     flag("--oversubscribe --nooversubscribe --allow-run-as-root --use-hwthread-cpus --quiet -q --noprefix \

@@ -30,6 +30,8 @@ pub struct Members<'a> {
     pub failures: Vec<Verdict>,
     /// Once the job is being ended, telling ranks of each other's end would only bury its cause under their errors.
     pub is_silent: bool,
+    /// Whether `--check` has reported anything.
+    pub has_findings: bool,
 }
 
 /// One rank's place in the job.
@@ -70,6 +72,7 @@ impl<'a> Members<'a> {
             worlds: BTreeMap::new(),
             failures: Vec::new(),
             is_silent: false,
+            has_findings: false,
         })
     }
 
@@ -137,6 +140,7 @@ impl<'a> Members<'a> {
         while let Some(connection) = member.connection.as_ref().filter(|connection| is_readable(connection)) {
             match Message::receive(connection) {
                 Ok((Message::Abort { code }, _)) => self.failures.push(Verdict::Aborted { rank, code }),
+                Ok((Message::Finding, _)) => self.has_findings = true,
                 _ => member.connection = None,
             }
         }

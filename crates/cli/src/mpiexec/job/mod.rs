@@ -147,6 +147,7 @@ impl Job<'_> {
         (0..self.plan.size).for_each(|rank| self.members.check(rank));
         self.take_failures();
         self.members.hang_up();
+        self.verdict = self.verdict.or(self.members.has_findings.then_some(Verdict::Findings));
         let status = self.verdict.as_ref().map(Verdict::status);
         // Like a shell, say nothing of an end that the user or a closed pipe asked for.
         let is_expected = |status: &ExitStatus| {

@@ -37,6 +37,8 @@ pub enum Verdict {
     Interrupted {
         signal: i32,
     },
+    /// Nothing else has failed, but `--check` has reported something.
+    Findings,
     Fault(Fault),
 }
 
@@ -48,6 +50,7 @@ impl Verdict {
             Self::SkippedFinalize { status, .. } => status.map_or(1, status_byte).max(1),
             Self::TimedOut { .. } => TIMEOUT_STATUS,
             Self::Interrupted { signal } => 128 + *signal as u8,
+            Self::Findings => 1,
             Self::Fault(fault) => fault.status,
         }
     }
@@ -65,6 +68,7 @@ impl Verdict {
             }
             Self::Interrupted { signal: libc::SIGKILL } => "killed the ranks that outlived their mpiexec".into(),
             Self::Interrupted { signal } => format!("killed the ranks that still ran after {}", signal_name(*signal)),
+            Self::Findings => "the job ran to its end, but --check has found mistakes".into(),
             Self::Fault(fault) => fault.message.clone(),
         }
     }

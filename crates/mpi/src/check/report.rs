@@ -1,0 +1,42 @@
+//! Telling the user of a finding, and making the job fail.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+use super::Site;
+use crate::errhandler::report;
+use crate::process::Process;
+use crate::runtime::link;
+
+/// For each rank.
+const MOST_FINDINGS: usize = 50;
+const FAILURE_STATUS: i32 = 1;
+
+/// What has been reported, so that a mistake in a loop is told once.
+#[derive(Default)]
+pub(super) struct Findings(RefCell<HashSet<(&'static str, Site)>>);
+
+/// Reports a mistake after which the program can go on.
+pub(super) fn finding(process: &Process, headline: &'static str, site: &Site, details: impl FnOnce() -> String) {
+    let mut told = process.check.findings.0.borrow_mut();
+    if told.len() > MOST_FINDINGS || !told.insert((headline, site.clone())) {
+        return;
+    }
+    match told.len() {
+        ..=MOST_FINDINGS => tell(headline, &details()),
+        _ => tell(&format!("this rank's findings after the first {MOST_FINDINGS} are not shown"), ""),
+    }
+}
+
+pub(super) fn tell(headline: &str, details: &str) {
+    report::print(&format!("check: {headline}"), details);
+    if let Ok(launcher) = link::launcher() {
+        launcher.fail_at_end();
+    }
+}
+
+/// Reports a mistake after which the ranks would hang or mix up their messages.
+pub(super) fn fatal(headline: &str, details: &str) -> ! {
+    report::print(&format!("check: {headline}"), details);
+    link::abort(FAILURE_STATUS)
+}
