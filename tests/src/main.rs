@@ -11,6 +11,7 @@ mod bad_arguments;
 mod builds;
 mod case;
 mod faults;
+mod inspect;
 mod interface;
 mod job;
 mod needs;
@@ -25,7 +26,14 @@ use libtest_mimic::{Arguments, Failed};
 type Result<T = ()> = std::result::Result<T, Failed>;
 
 fn main() -> ExitCode {
-    let trials = [case::trials(), interface::trials(), bad_arguments::trials(), builds::trials(), profile::trials()];
+    let trials = [
+        case::trials(),
+        inspect::trials(),
+        interface::trials(),
+        bad_arguments::trials(),
+        builds::trials(),
+        profile::trials(),
+    ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
 }
 

@@ -18,6 +18,7 @@ pub enum Need {
     },
     PythonModule(&'static str),
     ReferenceHeader,
+    NetworkNamespace,
 }
 
 impl Need {
@@ -38,6 +39,10 @@ impl Need {
             Self::PythonModule(name) => {
                 let import = Command::new("python3").args(["-c", &format!("import {name}")]).output();
                 (!import.is_ok_and(|import| import.status.success())).then(|| format!("pip install {name}"))
+            }
+            Self::NetworkNamespace => {
+                let attempt = Command::new("unshare").args(["-rn", "true"]).output();
+                (!attempt.is_ok_and(|it| it.status.success())).then(|| "allow user namespaces, for unshare -rn".into())
             }
             Self::ReferenceHeader => (!reference_header().is_file())
                 .then(|| "install conda-forge's mpich and set TUTTITEST_MPI_ABI_H to its include/mpi_abi.h".into()),

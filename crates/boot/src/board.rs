@@ -14,7 +14,9 @@ pub enum Phase {
     AfterMpi = 2,
 }
 
-/// Words: the count of ended ranks, then for each rank whether it has ended, then each rank's phase.
+const SHARED_WORDS: usize = 2;
+
+/// Words: the count of ended ranks, the question, then for each rank whether it has ended, then each rank's phase.
 #[derive(Debug)]
 pub struct Board {
     memory: Mapping,
@@ -47,6 +49,11 @@ impl Board {
         }
     }
 
+    /// A new number here asks each rank what it waits for. Reading it costs a waiting rank no system call.
+    pub fn question(&self) -> &AtomicU32 {
+        &self.words()[1]
+    }
+
     pub fn phase(&self, rank: u32) -> Phase {
         match self.phases()[rank as usize].load(Ordering::Acquire) {
             0 => Phase::BeforeMpi,
@@ -60,21 +67,21 @@ impl Board {
     }
 
     fn bytes_for(ranks: u32) -> usize {
-        (1 + 2 * ranks as usize) * size_of::<AtomicU32>()
+        (SHARED_WORDS + 2 * ranks as usize) * size_of::<AtomicU32>()
     }
 
     #[inline]
     fn ended_flags(&self) -> &[AtomicU32] {
-        &self.words()[1..=self.ranks]
+        &self.words()[SHARED_WORDS..][..self.ranks]
     }
 
     fn phases(&self) -> &[AtomicU32] {
-        &self.words()[1 + self.ranks..]
+        &self.words()[SHARED_WORDS + self.ranks..]
     }
 
     #[inline]
     fn words(&self) -> &[AtomicU32] {
         // SAFETY: the mapping is this long and page-aligned, lives as long as `self`, and is only used atomically.
-        unsafe { std::slice::from_raw_parts(self.memory.as_ptr().cast(), 1 + 2 * self.ranks) }
+        unsafe { std::slice::from_raw_parts(self.memory.as_ptr().cast(), SHARED_WORDS + 2 * self.ranks) }
     }
 }

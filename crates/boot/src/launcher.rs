@@ -1,6 +1,7 @@
 //! A rank's link to whatever started it.
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::{env, io};
 
 use tutti_sys::memory::memfd;
@@ -134,6 +135,30 @@ impl Launcher {
         if self.connection.as_ref().is_none_or(|mpiexec| Message::Finding.send(mpiexec, &[]).is_err()) {
             process::fail_at_exit();
         }
+    }
+
+    /// The number of the latest question, which a waiting rank meets with [`Message::Answer`].
+    pub fn question(&self) -> &AtomicU32 {
+        self.board.question()
+    }
+
+    /// For a singleton, which has nobody else to ask it.
+    pub fn ask_itself(&self) {
+        self.question().fetch_add(1, Ordering::Release);
+    }
+
+    /// Sends `message` to `mpiexec`, if there is one.
+    pub fn tell(&self, mut message: Message) {
+        if let Some(mpiexec) = &self.connection {
+            message.shorten();
+            // Waits notice a lost `mpiexec` by themselves.
+            let _ = message.send(mpiexec, &[]);
+        }
+    }
+
+    /// From now on `mpiexec` hears of a crash, unless the program handles the signal itself.
+    pub fn report_crashes(&'static self) {
+        self.connection.iter().for_each(crate::crash::report_to);
     }
 
     /// Ends the job, and makes `code` the status of `mpiexec`.

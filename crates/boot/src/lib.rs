@@ -3,7 +3,12 @@
 //! [`Launcher`] is the rank's side. [`protocol`] and [`board`] are what it shares with `mpiexec`.
 
 pub mod board;
+mod crash;
+mod fields;
 mod launcher;
+pub mod picture;
 pub mod protocol;
 
+pub use crash::Crash;
+pub use fields::Field;
 pub use launcher::{BootError, Launcher, abort_status};

@@ -7,14 +7,17 @@ use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::str::{FromStr, Split};
 
-use tutti_sys::socket::Connection;
+use tutti_sys::socket::{Connection, LONGEST_MESSAGE};
+
+use crate::picture::{Picture, Standstill};
+use crate::{Crash, Field};
 
 /// Names the abstract socket on which `mpiexec` listens.
 pub const SOCKET_VARIABLE: &str = "TUTTI_LAUNCHER_SOCKET";
 pub const RANK_VARIABLE: &str = "TUTTI_LAUNCHER_RANK";
 
 /// Changes when old and new would misunderstand each other.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// What a rank is told about itself and its job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +50,21 @@ pub enum Message {
     Abort {
         code: i32,
     },
+    /// A rank claims that it cannot go on by itself, or takes that back.
+    Standstill(Option<Standstill>),
+    /// To the question on the board.
+    Answer {
+        question: u32,
+        standstill: Option<Standstill>,
+        picture: Picture,
+    },
+    Crash(Crash),
+    /// From `tutti inspect`, in place of `Hello`.
+    Inspect {
+        version: u32,
+    },
+    /// Answers it, and carries a file that holds the survey.
+    Surveyed,
 }
 
 impl Message {
@@ -61,6 +79,15 @@ impl Message {
         Ok((message, descriptors))
     }
 
+    /// Makes an answer short enough to be sent.
+    pub(crate) fn shorten(&mut self) {
+        while self.encode().len() > LONGEST_MESSAGE
+            && let Self::Answer { picture, .. } = self
+        {
+            picture.shorten();
+        }
+    }
+
     fn encode(&self) -> String {
         match self {
             Self::Hello { version, rank } => format!("hello\0{version}\0{rank}"),
@@ -71,6 +98,13 @@ impl Message {
             Self::Finding => "finding".into(),
             Self::Refused { reason } => format!("refused\0{reason}"),
             Self::Abort { code } => format!("abort\0{code}"),
+            Self::Standstill(claim) => format!("standstill\0{}", claim.to_text()),
+            Self::Answer { question, standstill, picture } => {
+                format!("answer\0{question}\0{}{}", standstill.to_text(), picture.to_text())
+            }
+            Self::Crash(crash) => format!("crash\0{}", crash.to_text()),
+            Self::Inspect { version } => format!("inspect\0{version}"),
+            Self::Surveyed => "surveyed".into(),
         }
     }
 
@@ -91,6 +125,15 @@ impl Message {
             "finding" => Self::Finding,
             "refused" => Self::Refused { reason: next(fields)? },
             "abort" => Self::Abort { code: next(fields)? },
+            "standstill" => Self::Standstill(Field::read(fields)?),
+            "answer" => Self::Answer {
+                question: next(fields)?,
+                standstill: Field::read(fields)?,
+                picture: Field::read(fields)?,
+            },
+            "crash" => Self::Crash(Field::read(fields)?),
+            "inspect" => Self::Inspect { version: next(fields)? },
+            "surveyed" => Self::Surveyed,
             _ => return None,
         })
     }
@@ -108,6 +151,29 @@ pub fn new_job_number() -> u32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::picture::{Place, Transfer, Wait};
+
+    fn place() -> Place {
+        Place { file: "/opt/a b/solver".into(), address: 4660 }
+    }
+
+    fn answer(threads: usize) -> Message {
+        let transfers = vec![Transfer { tag: Some(7), comm: "\"halo\"".into(), ..Transfer::default() }];
+        let wait = Wait { call: "MPI_Recv".into(), callers: vec![place(); 8], transfers, ..Wait::default() };
+        let picture = Picture { waits: vec![wait; threads], ..Picture::default() };
+        Message::Answer { question: 3, standstill: None, picture }
+    }
+
+    #[test]
+    fn an_answer_for_many_threads_is_cut_to_fit_and_counts_the_rest() {
+        let mut message = answer(300);
+        message.shorten();
+        let (near, far) = Connection::pair().unwrap();
+        message.send(&near, &[]).unwrap();
+        let Message::Answer { picture, .. } = Message::receive(&far).unwrap().0 else { panic!("no answer") };
+        assert!(picture.waits.len() > 100);
+        assert_eq!(picture.waits.len() + picture.other_threads as usize, 300);
+    }
 
     #[test]
     fn every_message_survives_a_connection() {
@@ -121,6 +187,17 @@ mod tests {
             Message::Finding,
             Message::Refused { reason: "not now".into() },
             Message::Abort { code: -3 },
+            Message::Standstill(Some(Standstill { epoch: 4, sent: 5, received: 6 })),
+            answer(2),
+            Message::Crash(Crash {
+                host: "node".into(),
+                signal: 11,
+                address: Some(0),
+                is_stack_overflow: false,
+                frames: vec![place(); 2],
+            }),
+            Message::Inspect { version: VERSION },
+            Message::Surveyed,
         ] {
             message.send(&near, &[]).unwrap();
             assert_eq!(Message::receive(&far).unwrap().0, message);

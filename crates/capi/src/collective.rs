@@ -1,7 +1,7 @@
 //! Collective communication. Each collective is described once, and `forms!` makes its three handlers.
 
 use tutti_mpi::check::{self, collective::Checked, plans};
-use tutti_mpi::collective::{self, Blocking, Data, Form, Listed, Nonblocking, Operands, Persistent, Typed};
+use tutti_mpi::collective::{self, Blocking, CallName, Data, Form, Listed, Nonblocking, Operands, Persistent, Typed};
 
 use crate::prelude::*;
 
@@ -23,13 +23,13 @@ macro_rules! forms {
         pub fn $nonblocking(
             process: &Process, $($name: $kind,)* comm: CommHandle, request: Out<RequestHandle>,
         ) -> Result<()> {
-            request.set(launch!(Nonblocking, process, comm, $plan($($argument),*))?)
+            request.set(launch!(Nonblocking(&CallName(stringify!($nonblocking))), process, comm, $plan($($argument),*))?)
         }
 
         pub fn $persistent(
             process: &Process, $($name: $kind,)* comm: CommHandle, info: InfoHandle, request: Out<RequestHandle>,
         ) -> Result<()> {
-            request.set(launch!(Persistent(info), process, comm, $plan($($argument),*))?)
+            request.set(launch!(Persistent(info, &CallName(stringify!($persistent))), process, comm, $plan($($argument),*))?)
         }
     )*};
 }

@@ -4,9 +4,11 @@
 
 mod fault;
 mod info;
+mod inspect;
 mod mpiexec;
 mod profile;
 mod program;
+mod report;
 mod wrapper;
 
 use std::ffi::OsString;
@@ -38,6 +40,10 @@ enum Command {
     Cxx,
     /// List the parameters, with the value and source of each
     Info(info::Request),
+    /// Show what each rank of a running job is doing
+    Inspect(inspect::Request),
+    #[command(hide = true)]
+    Explain,
 }
 
 fn main() -> ExitCode {
@@ -58,7 +64,7 @@ fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
         "mpicxx" | "mpic++" | "mpiCC" => return wrapper::run(Language::Cxx, after(1)),
         _ => {}
     }
-    // Only `info` leaves its arguments to clap: the others take flags with one dash.
+    // These take flags with one dash, so clap must not see their arguments.
     let parsed = if words.get(1).is_some_and(|word| word == "run" || word == "cc" || word == "cxx") {
         &words[..2]
     } else {
@@ -69,5 +75,7 @@ fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
         Command::Cc => wrapper::run(Language::C, after(2)),
         Command::Cxx => wrapper::run(Language::Cxx, after(2)),
         Command::Info(request) => info::run(&request),
+        Command::Inspect(request) => inspect::run(&request),
+        Command::Explain => inspect::explain(),
     }
 }

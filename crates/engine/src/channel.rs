@@ -136,6 +136,10 @@ impl Channel {
         tag.replace(tag.get().wrapping_add(1) & i32::MAX)
     }
 
+    pub fn tags_taken(&self, lane: Lane) -> i32 {
+        self.tags[lane as usize - 1].get()
+    }
+
     /// A context for the next channel that all members make from this one.
     pub fn next_child(&self) -> Context {
         self.context.derive(CHILDREN).derive(self.children.replace(self.children.get() + 1))

@@ -14,6 +14,7 @@ use crate::meter::Meter;
 use crate::outbox::Outbox;
 use crate::posted::Posted;
 use crate::requests::{NONE, Requests, Stage};
+use crate::stall::Observation;
 use crate::unexpected::Unexpected;
 use crate::{ANY_SOURCE, ANY_TAG, Context, Doorbell, Failure, Outcome, Peer, Request, wire};
 
@@ -56,6 +57,7 @@ pub struct Engine {
     pub(crate) lost: RefCell<Vec<bool>>,
     fresh_contexts: Cell<u64>,
     pub(crate) meter: Cell<Option<&'static dyn Meter>>,
+    pub(crate) observation: Observation,
 }
 
 pub(crate) struct State {
@@ -118,6 +120,7 @@ impl Engine {
             lost: RefCell::default(),
             fresh_contexts: Cell::default(),
             meter: Cell::default(),
+            observation: Observation::default(),
         };
         engine.configure(&Params::default());
         Ok(engine)

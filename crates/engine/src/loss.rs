@@ -44,7 +44,8 @@ impl Engine {
         drop(state);
         if has_failed {
             self.run_tasks();
-            self.wake_sleepers();
+            // Also when nobody sleeps: a stalled wait must not miss that something has happened.
+            self.wake(self.me());
         }
     }
 }

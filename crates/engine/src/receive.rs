@@ -8,7 +8,7 @@ use crate::engine::State;
 use crate::requests::Stage;
 use crate::unexpected::Body;
 use crate::wire::{self, Note};
-use crate::{Engine, Envelope, Failure, Message, Outcome, Peer, Request};
+use crate::{Awaited, Engine, Envelope, Failure, Message, Outcome, Peer, Request};
 
 /// How often a blocking receive looks at its sender's queue alone before it attends to everything else.
 const LOOKS_BEFORE_POSTING: u32 = 128;
@@ -72,7 +72,7 @@ impl Engine {
     pub fn await_arrival(&self, from: Option<Peer>, envelope: Envelope) -> Result<(), Box<Failure>> {
         let has_arrived = || self.state().unexpected.find(envelope).is_some();
         let lost = || from.filter(|&peer| self.is_lost(peer));
-        self.wait_until(|| has_arrived() || lost().is_some())?;
+        self.wait_on(|| Awaited::Arrival { from, envelope }, || has_arrived() || lost().is_some())?;
         match lost() {
             Some(peer) if !has_arrived() => Err(Box::new(Failure::PeerLost { peer })),
             _ => Ok(()),

@@ -134,6 +134,10 @@ impl Unexpected {
         None
     }
 
+    pub fn messages(&self) -> impl Iterator<Item = &Message> {
+        self.nodes.iter().filter_map(|node| node.message.as_ref())
+    }
+
     pub fn get(&self, index: u32) -> &Message {
         self.nodes[index as usize].message.as_ref().expect("the index came from a search")
     }

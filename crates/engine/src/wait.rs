@@ -4,9 +4,10 @@ use std::hint;
 use std::time::Duration;
 
 use tutti_sys::clock;
+use tutti_transport::shm::Nap;
 
 use crate::requests::Stage;
-use crate::{Engine, Failure, Outcome, Request};
+use crate::{Awaited, Engine, Failure, Outcome, Request};
 
 /// A launcher cannot ring a doorbell, so a sleeper looks this often for peers that have ended.
 const LONGEST_SLEEP: Duration = Duration::from_millis(100);
@@ -59,6 +60,7 @@ impl Engine {
     /// Says that a test or probe found nothing. A program that polls is waiting too.
     #[inline]
     pub fn poll_failed(&self) {
+        self.heed_questions(None);
         self.failed_polls.update(|polls| polls.wrapping_add(1));
         if self.failed_polls.get().is_multiple_of(FAILED_POLLS_PER_LOSS_CHECK) {
             self.state().rescue_streams();
@@ -87,14 +89,24 @@ impl Engine {
     #[inline(never)]
     fn block_for(&self, request: Request) {
         self.state().awaited = request.index();
-        if self.wait_until(|| self.is_complete(request)).is_err() {
+        if self.wait_on(|| Awaited::Requests(vec![request]), || self.is_complete(request)).is_err() {
             self.give_up(request);
         }
     }
 
     /// Makes progress until `is_done`, which may use the engine. Whoever makes it true from outside must call `wake`.
     #[inline]
-    pub fn wait_until(&self, mut is_done: impl FnMut() -> bool) -> Result<(), Box<Failure>> {
+    pub fn wait_until(&self, is_done: impl FnMut() -> bool) -> Result<(), Box<Failure>> {
+        self.wait_on(|| Awaited::Transfers, is_done)
+    }
+
+    /// The same, and says what it waits for. A wait that no rank of this job ends must say [`Awaited::Outside`].
+    #[inline]
+    pub fn wait_on(
+        &self,
+        awaited: impl Fn() -> Awaited,
+        mut is_done: impl FnMut() -> bool,
+    ) -> Result<(), Box<Failure>> {
         let mut idleness = Idleness::default();
         while !is_done() {
             if self.step() {
@@ -103,8 +115,8 @@ impl Engine {
                     self.let_others_in();
                 }
             } else if !idleness.is_tired {
-                self.linger(&mut idleness);
-            } else if self.sleep(&mut is_done, &mut idleness)? {
+                self.linger(&mut idleness, &awaited);
+            } else if self.sleep(&mut is_done, &mut idleness, &awaited)? {
                 break;
             }
         }
@@ -113,16 +125,17 @@ impl Engine {
 
     /// Waits until everything that this process has promised to send is in its peers' hands.
     pub fn drain(&self) -> Result<(), Box<Failure>> {
-        self.wait_until(|| {
+        let is_drained = || {
             let state = self.state();
             let is_owed = |stage| stage != Stage::Posted;
             state.outbox.stalled.is_empty()
                 && !state.requests.in_flight().any(|(_, entry)| entry.is_detached && is_owed(entry.stage))
-        })
+        };
+        self.wait_on(|| Awaited::DetachedSends, is_drained)
     }
 
     #[inline(always)]
-    fn linger(&self, idleness: &mut Idleness) {
+    fn linger(&self, idleness: &mut Idleness, awaited: &dyn Fn() -> Awaited) {
         idleness.spins += 1;
         let must_share = self.yields.get() || self.lock.is_shared();
         if must_share {
@@ -131,6 +144,7 @@ impl Engine {
             hint::spin_loop();
         }
         if must_share || idleness.spins.is_multiple_of(SPINS_PER_CLOCK_READ) {
+            self.heed_questions(Some(awaited));
             let now = clock::now();
             idleness.is_tired = now >= *idleness.sleep_at.get_or_insert(now + self.spin_seconds.get());
         }
@@ -152,7 +166,13 @@ impl Engine {
 
     /// Sleeps unless there is work after all. Returns whether it saw `is_done` hold.
     #[cold]
-    fn sleep(&self, is_done: &mut dyn FnMut() -> bool, idleness: &mut Idleness) -> Result<bool, Box<Failure>> {
+    fn sleep(
+        &self,
+        is_done: &mut dyn FnMut() -> bool,
+        idleness: &mut Idleness,
+        awaited: &dyn Fn() -> Awaited,
+    ) -> Result<bool, Box<Failure>> {
+        self.heed_questions(Some(awaited));
         let nap = {
             let state = self.state();
             // SAFETY: the nap ends within this call, for which `self` is borrowed.
@@ -165,17 +185,22 @@ impl Engine {
         if is_done() {
             return Ok(true);
         }
+        if self.take_nap(nap) {
+            return Ok(false);
+        }
+        match self.notice_losses() {
+            Ok(()) => Ok(self.stall(nap, is_done, awaited)),
+            Err(_) if is_done() => Ok(true),
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// Returns whether the doorbell has rung.
+    pub(crate) fn take_nap(&self, nap: Nap<'_>) -> bool {
         self.sleepers.update(|sleepers| sleepers + 1);
         // SAFETY: callers of the engine hold the lock, and a nap touches only the doorbell.
         let was_rung = unsafe { self.lock.unlocked(|| nap.take(LONGEST_SLEEP)) };
         self.sleepers.update(|sleepers| sleepers - 1);
-        if was_rung {
-            return Ok(false);
-        }
-        match self.notice_losses() {
-            Ok(()) => Ok(false),
-            Err(_) if is_done() => Ok(true),
-            Err(failure) => Err(failure),
-        }
+        was_rung
     }
 }

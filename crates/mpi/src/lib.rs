@@ -8,6 +8,7 @@ pub mod check;
 pub mod collective;
 pub mod comm;
 pub mod datatype;
+mod diagnosis;
 pub mod environment;
 pub mod errhandler;
 pub mod error;

@@ -2,6 +2,7 @@
 
 pub mod capacity;
 pub mod clock;
+pub mod crash;
 pub mod cross_memory;
 pub mod fault;
 pub mod futex;
@@ -11,6 +12,7 @@ pub mod memory;
 pub mod process;
 pub mod scatter;
 pub mod socket;
+pub mod stack;
 pub mod thread;
 pub mod topology;
 pub mod valgrind;

@@ -3,7 +3,21 @@
 use std::io;
 use std::mem::MaybeUninit;
 use std::ptr;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::thread::{Builder, JoinHandle};
+
+use crate::process::Status;
+
+/// Each counts itself while it works, so this is never too high.
+static OWN_THREADS: AtomicUsize = AtomicUsize::new(0);
+
+/// How many threads the process has besides the library's own. It may count too many, but never too few.
+pub fn program_threads() -> Option<usize> {
+    let Status { state, threads, .. } = Status::own()?;
+    // A first thread that has ended stays listed.
+    threads.checked_sub(OWN_THREADS.load(SeqCst) + usize::from(state == 'Z'))
+}
 
 /// Starts a thread to which no signal is delivered, so that the program's handlers run on the program's threads.
 pub fn spawn_without_signals(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
@@ -14,7 +28,11 @@ pub fn spawn_without_signals(name: &str, work: impl FnOnce() + Send + 'static) -
         libc::sigfillset(all.as_mut_ptr());
         libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
     }
-    let thread = Builder::new().name(name.to_owned()).spawn(work);
+    let thread = Builder::new().name(name.to_owned()).spawn(|| {
+        OWN_THREADS.fetch_add(1, SeqCst);
+        work();
+        OWN_THREADS.fetch_sub(1, SeqCst);
+    });
     // SAFETY: `before` was written above.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
     thread

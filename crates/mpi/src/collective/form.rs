@@ -1,5 +1,6 @@
 //! The three ways to call a collective.
 
+use std::fmt;
 use std::rc::Rc;
 
 use tutti_coll::{Collective, ShortMessage, Ticket};
@@ -9,6 +10,7 @@ use crate::comm::Comm;
 use crate::error::{Class, Error, Result};
 use crate::handle::{InfoHandle, RequestHandle};
 use crate::process::Process;
+use crate::request::{Kind, Stage};
 
 pub trait Form {
     type Output;
@@ -18,10 +20,20 @@ pub trait Form {
 
 pub struct Blocking;
 
-pub struct Nonblocking;
+pub struct Nonblocking(pub &'static CallName);
 
 /// Holds the hints, none of which changes anything.
-pub struct Persistent(pub InfoHandle);
+pub struct Persistent(pub InfoHandle, pub &'static CallName);
+
+/// Holds a handler's name, such as `ibcast`, and shows as the call's. A request keeps it for messages.
+pub struct CallName(pub &'static str);
+
+impl fmt::Display for CallName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (initial, rest) = self.0.split_at(1);
+        write!(formatter, "MPI_{}{rest}", initial.to_ascii_uppercase())
+    }
+}
 
 impl Form for Blocking {
     type Output = ();
@@ -40,7 +52,7 @@ impl Form for Nonblocking {
         let (engine, ticket, owner) = (process.engine(), Ticket::next(comm.channel()), comm.clone());
         let task =
             engine.spawn(async move { outcome(comm.coll().perform(engine, comm.channel(), ticket, &plan).await) });
-        process.track(owner, Some(task))
+        process.register_request(Kind::Collective(owner, self.0), Stage::Running(task))
     }
 }
 
@@ -51,7 +63,7 @@ impl Form for Persistent {
         process.hints(self.0)?;
         let (engine, ticket): (&'static Engine, _) = (process.engine(), Ticket::persistent(comm.channel()));
         let kept = Rc::new((comm.clone(), plan));
-        process.persistent_task(comm, move || {
+        process.persistent_task(self.1, comm, move || {
             let kept = kept.clone();
             engine.spawn(async move {
                 let (comm, plan) = &*kept;

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::rc::{Rc, Weak};
 
 use tutti_datatype::Buffer;
-use tutti_engine::{Engine, Failure, Mode, Outcome, Request};
+use tutti_engine::{Awaited, Engine, Failure, Mode, Outcome, Request};
 
 use super::copy::PackedCopy;
 use super::route::Destination;
@@ -233,7 +233,7 @@ impl Pool {
 
     fn flush(&self, process: &Process) -> Result<()> {
         let end = self.next.get();
-        process.engine().wait_until(|| self.has_sent_all_before(end))?;
+        process.engine().wait_on(|| Awaited::DetachedSends, || self.has_sent_all_before(end))?;
         self.failure.take().map_or(Ok(()), |failure| Err(failure.into()))
     }
 

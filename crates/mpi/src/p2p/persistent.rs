@@ -1,6 +1,5 @@
 //! Sends and receives that are set up once and started many times.
 
-use std::fmt;
 use std::rc::Rc;
 
 use tutti_datatype::Buffer;
@@ -57,17 +56,14 @@ impl Plan {
             Action::Receive(from) => Ok(process.post_receive(from, &self.buffer)),
         }
     }
-}
 
-impl fmt::Display for Plan {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let call = match self.action {
+    pub fn call(&self) -> &'static str {
+        match self.action {
             Action::Send(_, SendMode::Standard) => "MPI_Send_init",
             Action::Send(_, SendMode::Synchronous) => "MPI_Ssend_init",
             Action::Send(_, SendMode::Ready) => "MPI_Rsend_init",
             Action::Send(_, SendMode::Buffered) => "MPI_Bsend_init",
             Action::Receive(_) => "MPI_Recv_init",
-        };
-        write!(formatter, "from {call} on {}", self.comm)
+        }
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! A bad handle fails the call before any request is touched. `statuses` gives the status for an index.
 
+use tutti_engine::Awaited;
+
 use super::Stage;
 use crate::error::{Class, Error, Result, SUCCESS};
 use crate::handle::RequestHandle;
@@ -88,7 +90,9 @@ impl Process {
             found.is_some()
         };
         if blocks {
-            self.engine().wait_until(search)?;
+            let running =
+                |&handle| if let Ok(Stage::Running(request)) = self.stage(handle) { Some(request) } else { None };
+            self.engine().wait_on(|| Awaited::Requests(handles.iter().filter_map(running).collect()), search)?;
         } else {
             self.poll(search);
         }

@@ -20,6 +20,7 @@ pub use self::generalized::{CancelCallback, FreeCallback, QueryCallback};
 pub use self::many::{Found, Indices};
 pub use self::operation::Operation;
 use crate::check;
+use crate::collective::CallName;
 use crate::comm::Comm;
 use crate::errhandler::{ErrorOwner, Owner};
 use crate::error::{Class, Error, Result};
@@ -67,6 +68,7 @@ pub(crate) enum Kind {
     PersistentTransfer(Rc<Plan>),
     /// Runs once, and cannot be cancelled.
     Task(Option<Owner>),
+    Collective(Rc<Comm>, &'static CallName),
     Generalized(Rc<Generalized>),
     Other(Rc<dyn Operation>),
 }
@@ -209,11 +211,23 @@ impl Entry {
 
     pub fn owner(&self) -> Option<Owner> {
         match &self.kind {
-            Kind::Transfer(comm, _) => Some(comm.clone()),
+            Kind::Transfer(comm, _) | Kind::Collective(comm, _) => Some(comm.clone()),
             Kind::PersistentTransfer(plan) => Some(plan.comm.clone()),
             Kind::Task(owner) => owner.clone(),
             Kind::Generalized(_) => None,
             Kind::Other(operation) => Some(operation.owner()),
+        }
+    }
+
+    /// The call that made it.
+    pub fn origin(&self) -> String {
+        match &self.kind {
+            Kind::Transfer(_, direction) => direction.nonblocking_call().into(),
+            Kind::PersistentTransfer(plan) => plan.call().into(),
+            Kind::Task(_) => "a nonblocking call".into(),
+            Kind::Collective(_, call) => call.to_string(),
+            Kind::Generalized(_) => "MPI_Grequest_start".into(),
+            Kind::Other(operation) => operation.origin(),
         }
     }
 
@@ -243,12 +257,11 @@ impl Entry {
 /// How messages refer to a request.
 impl fmt::Display for Entry {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "from {}", self.origin())?;
         match &self.kind {
-            Kind::Transfer(comm, direction) => write!(formatter, "from {} on {comm}", direction.nonblocking_call()),
-            Kind::PersistentTransfer(plan) => plan.fmt(formatter),
-            Kind::Task(_) => formatter.write_str("from a nonblocking call"),
-            Kind::Generalized(_) => formatter.write_str("from MPI_Grequest_start"),
-            Kind::Other(operation) => write!(formatter, "from {}", operation.origin()),
+            Kind::Transfer(comm, _) | Kind::Collective(comm, _) => write!(formatter, " on {comm}"),
+            Kind::PersistentTransfer(plan) => write!(formatter, " on {}", plan.comm),
+            _ => Ok(()),
         }
     }
 }

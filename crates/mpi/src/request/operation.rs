@@ -6,6 +6,7 @@ use std::rc::Rc;
 use tutti_engine::Request;
 
 use super::{Kind, Stage};
+use crate::collective::CallName;
 use crate::errhandler::{ErrorOwner, Owner};
 use crate::error::Result;
 use crate::handle::RequestHandle;
@@ -29,13 +30,14 @@ pub trait Operation: Any {
 }
 
 struct PersistentTask<F> {
+    call: &'static CallName,
     owner: Owner,
     spawn: F,
 }
 
 impl<F: Fn() -> Request + 'static> Operation for PersistentTask<F> {
     fn origin(&self) -> String {
-        "a persistent collective call".to_owned()
+        self.call.to_string()
     }
 
     fn owner(&self) -> Owner {
@@ -56,9 +58,10 @@ impl Process {
     /// A persistent request that calls `spawn` at each start.
     pub fn persistent_task(
         &self,
+        call: &'static CallName,
         owner: Rc<impl ErrorOwner + 'static>,
         spawn: impl Fn() -> Request + 'static,
     ) -> Result<RequestHandle> {
-        self.register_operation(Rc::new(PersistentTask { owner, spawn }), Stage::Inactive)
+        self.register_operation(Rc::new(PersistentTask { call, owner, spawn }), Stage::Inactive)
     }
 }

@@ -1,6 +1,6 @@
 //! Completing one request.
 
-use tutti_engine::{Failure, Request};
+use tutti_engine::{Awaited, Failure, Request};
 
 use super::{COMPLETED, Entry, Stage};
 use crate::check;
@@ -70,7 +70,7 @@ impl Process {
 
     #[cold]
     fn await_fulfilment(&self, handle: RequestHandle) -> Result<()> {
-        Ok(self.engine().wait_until(|| self.is_settled(handle))?)
+        Ok(self.engine().wait_on(|| Awaited::Outside("a generalized request"), || self.is_settled(handle))?)
     }
 
     /// Gives the result of a settled request, and frees it or makes it inactive.

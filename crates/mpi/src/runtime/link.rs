@@ -76,6 +76,7 @@ impl Process {
         fork::watch();
         let engine = &*Box::leak(Box::new(engine));
         self.engine.set(Some(engine));
+        crate::diagnosis::start(self, engine, launcher);
         Ok(engine)
     }
 }

@@ -107,6 +107,9 @@ impl Process {
         tutti_sys::fault::fail_at(if is_victim { params.fault_step } else { 0 });
         let launcher = link::launcher()?;
         self.start_engine(launcher)?.configure(&params);
+        if params.crash_backtrace {
+            launcher.report_crashes();
+        }
         let is_profiled = self.start_profile(launcher)?;
         self.lifecycle.current.replace(Some(Rc::new(Runtime {
             selection: Rc::new(Selection::new(&params).metered(is_profiled)),

@@ -138,7 +138,7 @@ impl Window {
     ) -> Result<()> {
         let enrolment = self.enrolment.borrow().clone().ok_or_else(|| self.handle.invalid())?;
         let mailbox = self.board.mailbox(self.rank);
-        self.await_members(|| !enrolment.mailbox_taken.get() && !mailbox.pending.load(SeqCst))?;
+        self.await_service(|| !enrolment.mailbox_taken.get() && !mailbox.pending.load(SeqCst))?;
         enrolment.mailbox_taken.set(true);
         let (mut runs, mut outcome) = (Remaining { runs, done_of_first: 0 }, Ok(()));
         while outcome.is_ok() && !runs.runs.is_empty() {
@@ -169,7 +169,7 @@ impl Window {
         self.board.roll(rank, Roll::Requesting).insert(self.rank);
         let mut rung = Err(io::ErrorKind::WouldBlock.into());
         let is_full = |rung: &io::Result<()>| matches!(rung, Err(error) if error.kind() == io::ErrorKind::WouldBlock);
-        self.await_members(|| {
+        self.await_service(|| {
             if is_full(&rung) {
                 rung = service.ring(bell);
             }

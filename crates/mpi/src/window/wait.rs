@@ -3,7 +3,7 @@
 use std::hint;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use tutti_engine::Failure;
+use tutti_engine::{Awaited, Failure};
 
 use super::board::Roll;
 use super::{Target, Window};
@@ -50,18 +50,41 @@ impl Window {
 
     /// Waits until `is_done`, which any member may have to bring about.
     pub(super) fn await_members(&self, is_done: impl FnMut() -> bool) -> Result<()> {
-        self.await_ranks(|| 0..self.targets.len(), is_done)
+        self.await_as(|| self.awaited(0..0), || 0..self.targets.len(), is_done)
+    }
+
+    /// The same for what a member's service thread does, which works even while all ranks wait.
+    pub(super) fn await_service(&self, is_done: impl FnMut() -> bool) -> Result<()> {
+        self.await_as(|| Awaited::Outside("a window's service thread"), || 0..self.targets.len(), is_done)
     }
 
     /// Waits until `is_done`, or fails if one of the `awaited` ranks is lost. `is_done` is not called after it held.
     pub(super) fn await_ranks<Ranks: Iterator<Item = usize>>(
         &self,
         awaited: impl Fn() -> Ranks,
+        is_done: impl FnMut() -> bool,
+    ) -> Result<()> {
+        self.await_as(|| self.awaited(awaited()), &awaited, is_done)
+    }
+
+    #[cold]
+    fn awaited(&self, ranks: impl Iterator<Item = usize>) -> Awaited {
+        let name = match &*String::from_utf8_lossy(&self.name.borrow()) {
+            "" => format!("{:?}", self.handle),
+            name => format!("window {name:?}"),
+        };
+        Awaited::Object { name, peers: ranks.map(|rank| self.targets[rank].peer).collect() }
+    }
+
+    fn await_as<Ranks: Iterator<Item = usize>>(
+        &self,
+        describe: impl Fn() -> Awaited,
+        awaited: impl Fn() -> Ranks,
         mut is_done: impl FnMut() -> bool,
     ) -> Result<()> {
         let (mut done, mut lost) = (is_done(), None);
         if !done {
-            self.engine.wait_until(|| {
+            self.engine.wait_on(describe, || {
                 // In this order, because a peer may do its part and end straight away.
                 lost = self.first_lost(awaited()).filter(|&rank| awaited().any(|still| still == rank));
                 done = done || is_done();

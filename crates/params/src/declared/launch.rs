@@ -25,6 +25,14 @@ params! {
     #[param(default = "0", within = 0..=2_147_483_647)]
     job_timeout: u32,
 
+    /// Whether a job in which no rank can ever go on is ended with a report.
+    #[param(default = "true")]
+    deadlock_detection: bool,
+
+    /// Whether a rank that crashes gives a backtrace. Signals that the program handles are left alone either way.
+    #[param(default = "true")]
+    crash_backtrace: bool,
+
     /// How long ranks may go on after a signal that ends the job, before they are killed.
     #[param(default = "1000")]
     kill_delay_milliseconds: u32,

@@ -2,6 +2,7 @@
 
 mod signal;
 mod spawn;
+mod status;
 pub mod stdio;
 mod verdict;
 
@@ -17,6 +18,7 @@ use std::path::Path;
 
 pub use signal::{Signal, Signals, is_ignored, send_signal, signal_name};
 pub use spawn::{Spawn, SpawnError};
+pub use status::Status;
 pub use tree::{Reaped, adopt_orphans, descendants, reap};
 
 pub type Pid = libc::pid_t;

@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::{fs, io};
 
-use super::{Pid, checked};
+use super::{Pid, Status, checked};
 
 pub enum Reaped {
     Child(Pid, ExitStatus),
@@ -39,7 +39,7 @@ pub fn descendants() -> Vec<Pid> {
     let mut children = HashMap::<Pid, Vec<Pid>>::new();
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     for pid in entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
-        if let Some(parent) = parent_of(pid) {
+        if let Some(Status { parent, .. }) = Status::of(pid) {
             children.entry(parent).or_default().push(pid);
         }
     }
@@ -50,11 +50,4 @@ pub fn descendants() -> Vec<Pid> {
         visited += 1;
     }
     found
-}
-
-fn parent_of(pid: Pid) -> Option<Pid> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The command's name comes first, in parentheses, and may hold any byte.
-    let after_name = stat.rsplit(|&byte| byte == b')').next()?;
-    str::from_utf8(after_name).ok()?.split_whitespace().nth(1)?.parse().ok()
 }

@@ -44,6 +44,10 @@ impl Nap<'_> {
     /// Sleeps until the bell rings, and returns whether it did.
     pub fn take(self, longest: Duration) -> bool {
         futex::wait(&self.bell.0, self.armed, longest);
+        self.has_rung()
+    }
+
+    pub fn has_rung(self) -> bool {
         self.bell.0.load(Relaxed) != self.armed
     }
 }

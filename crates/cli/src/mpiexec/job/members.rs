@@ -3,14 +3,17 @@
 //! A member need not be our child: a script may have started it. A script may also run one MPI program after another,
 //! so each rank's nth member joins the nth *world*, which has shared memory of its own.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::sync::atomic::Ordering;
 
 use tutti_boot::board::{Board, Phase};
+use tutti_boot::picture::Sighting;
 use tutti_boot::protocol::{Identity, Message, VERSION, new_job_number};
 use tutti_sys::memory::memfd;
-use tutti_sys::process::{self, Pid};
+use tutti_sys::process::{self, Pid, Status};
 use tutti_sys::socket::{Connection, Listener, Poller, is_readable};
 
 use super::Event;
@@ -32,6 +35,22 @@ pub struct Members<'a> {
     pub is_silent: bool,
     /// Whether `--check` has reported anything.
     pub has_findings: bool,
+    /// In order, for the diagnosis to take.
+    pub news: Vec<News>,
+    last_question: Cell<u32>,
+}
+
+pub enum News {
+    Said {
+        rank: u32,
+        pid: Pid,
+        message: Message,
+    },
+    /// One of the rank's processes has ended, or has run another program.
+    Changed {
+        rank: u32,
+    },
+    Inspector(Connection),
 }
 
 /// One rank's place in the job.
@@ -73,6 +92,8 @@ impl<'a> Members<'a> {
             failures: Vec::new(),
             is_silent: false,
             has_findings: false,
+            news: Vec::new(),
+            last_question: Cell::new(0),
         })
     }
 
@@ -87,6 +108,30 @@ impl<'a> Members<'a> {
 
     pub fn has_finalized(&self, rank: u32) -> bool {
         self.seats[rank as usize].has_finalized
+    }
+
+    /// Asks every rank what it waits for, and returns the question's number.
+    pub fn ask(&self) -> u32 {
+        self.last_question.update(|question| question + 1);
+        self.worlds
+            .values()
+            .for_each(|world| world.board.question().store(self.last_question.get(), Ordering::Release));
+        self.last_question.get()
+    }
+
+    /// What can be seen of each rank without its help.
+    pub fn sightings(&self) -> impl Iterator<Item = Sighting> {
+        (0..).zip(&self.seats).map(|(rank, seat)| {
+            let member = seat.member.as_ref();
+            let phase = member.map(|_| self.worlds[&(seat.worlds_joined - 1)].board.phase(rank));
+            Sighting {
+                has_ended: seat.is_over(),
+                has_opened_mpi: phase.map_or(seat.has_finalized, |phase| phase != Phase::BeforeMpi),
+                is_mpi_open: phase == Some(Phase::InMpi),
+                state: member.map(|member| member.pid).or(seat.child).and_then(Status::of).map(|status| status.state),
+                picture: None,
+            }
+        })
     }
 
     /// Closes every connection, which tells the ranks that `mpiexec` is gone.
@@ -125,6 +170,10 @@ impl<'a> Members<'a> {
                 }
             }
             Ok((Message::Hello { version: VERSION, rank }, _)) => refusal(format!("the job has no rank {rank}")),
+            Ok((Message::Inspect { version: VERSION }, _)) => {
+                self.news.push(News::Inspector(connection));
+                return Ok(());
+            }
             _ => refusal("the program and mpiexec are from versions of Tutti that do not work together".into()),
         };
         // A stranger that has gone needs no answer.
@@ -141,7 +190,11 @@ impl<'a> Members<'a> {
             match Message::receive(connection) {
                 Ok((Message::Abort { code }, _)) => self.failures.push(Verdict::Aborted { rank, code }),
                 Ok((Message::Finding, _)) => self.has_findings = true,
-                _ => member.connection = None,
+                Ok((message, _)) => self.news.push(News::Said { rank, pid: member.pid, message }),
+                Err(_) => {
+                    member.connection = None;
+                    self.news.push(News::Changed { rank });
+                }
             }
         }
         if is_seen_to_end.unwrap_or(member.connection.is_none() && seat.child != Some(member.pid)) {
@@ -161,6 +214,9 @@ impl<'a> Members<'a> {
     /// Tells the others that the rank has left the worlds that it joined, and all worlds if it has no process left.
     pub fn announce_end(&mut self, rank: u32) {
         let seat = &self.seats[rank as usize];
+        if seat.member.is_none() {
+            self.news.push(News::Changed { rank });
+        }
         if self.is_silent || !self.failures.is_empty() {
             return;
         }
@@ -172,6 +228,7 @@ impl<'a> Members<'a> {
     fn dismiss(&mut self, rank: u32) {
         let seat = &mut self.seats[rank as usize];
         let Some(member) = seat.member.take() else { return };
+        self.news.push(News::Changed { rank });
         let phase = self.worlds[&(seat.worlds_joined - 1)].board.phase(rank);
         seat.has_finalized = phase == Phase::AfterMpi;
         if phase == Phase::InMpi {

@@ -1,5 +1,7 @@
 //! The supervisor: the parent of the ranks, which decides when and how the job ends.
 
+mod detector;
+mod diagnosis;
 mod members;
 mod start;
 mod verdict;
@@ -19,6 +21,7 @@ use super::output::Relay;
 use super::plan::Plan;
 use super::watchdog::{ENDING_SIGNALS, KILL_INTERVAL, KILL_PATIENCE, ORPHAN_GRACE};
 use crate::fault::{Fault, Result};
+use diagnosis::{ANSWER_TIME, Diagnosis};
 use members::Members;
 use start::Started;
 use verdict::Verdict;
@@ -46,6 +49,7 @@ pub fn run(name: &str, plan: &Plan, watchdog: Connection, signals: Signals) -> R
         watchdog: Some(watchdog),
         signals,
         members,
+        diagnosis: Diagnosis::default(),
         children: started.children,
         stage: Stage::Running,
         deadline: (!timeout.is_zero()).then(|| Instant::now() + timeout),
@@ -114,6 +118,7 @@ struct Job<'a> {
     watchdog: Option<Connection>,
     signals: Signals,
     members: Members<'a>,
+    diagnosis: Diagnosis,
     children: HashMap<Pid, u32>,
     stage: Stage,
     deadline: Option<Instant>,
@@ -131,14 +136,24 @@ impl Job<'_> {
             if self.stage == Stage::Running && self.members.running().next().is_none() {
                 self.advance(Stage::Ending, LAST_WORDS * 3);
             }
-            for token in self.poller.wait(self.deadline) {
+            self.diagnose();
+            for token in self.poller.wait(self.deadline.into_iter().chain(self.diagnosis.deadline()).min()) {
                 let handled = self.handle(Event::from_token(token));
                 handled.unwrap_or_else(|error| self.fail(Verdict::Fault(Fault::cannot("admit a rank", &error))));
                 self.take_failures();
             }
+            self.diagnose();
             if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) && !self.escalate() {
                 return;
             }
+        }
+    }
+
+    fn diagnose(&mut self) {
+        self.diagnosis.take_news(&mut self.members);
+        if self.stage == Stage::Running && self.diagnosis.finds_deadlock(&self.members) {
+            self.verdict.get_or_insert(Verdict::Deadlocked);
+            self.advance(Stage::Ending, Duration::ZERO);
         }
     }
 
@@ -146,6 +161,7 @@ impl Job<'_> {
     fn conclude(mut self, relay: &Relay) -> Result<u8> {
         (0..self.plan.size).for_each(|rank| self.members.check(rank));
         self.take_failures();
+        self.diagnosis.take_news(&mut self.members);
         self.members.hang_up();
         self.verdict = self.verdict.or(self.members.has_findings.then_some(Verdict::Findings));
         let status = self.verdict.as_ref().map(Verdict::status);
@@ -157,9 +173,9 @@ impl Job<'_> {
         };
         let is_worth_telling =
             |verdict: &&Verdict| !matches!(verdict, Verdict::Ended { status, .. } if is_expected(status));
-        let message = self.verdict.as_ref().filter(is_worth_telling).map(Verdict::message);
+        let message = self.diagnosis.report(self.verdict.as_ref().filter(is_worth_telling));
         let cannot_finish = |error| Fault::cannot("write the job's output", &error);
-        relay.finish(message.as_deref()).map_err(cannot_finish)?;
+        relay.finish(message).map_err(cannot_finish)?;
         self.poller.add(relay, Event::Caller.token()).map_err(cannot_finish)?;
 
         // A reader may take as long as it likes, unless the user has asked us to go.
@@ -275,11 +291,14 @@ impl Job<'_> {
     /// The deadline has come. Returns whether there is still a point in waiting.
     fn escalate(&mut self) -> bool {
         match self.stage {
-            Stage::Running | Stage::Ending => {
-                if self.stage == Stage::Running {
-                    let running = format_cpu_list(&self.members.running().collect::<Vec<_>>());
-                    self.fail(Verdict::TimedOut { seconds: self.plan.params.job_timeout, running });
-                }
+            Stage::Running => {
+                let running = format_cpu_list(&self.members.running().collect::<Vec<_>>());
+                self.verdict.get_or_insert(Verdict::TimedOut { seconds: self.plan.params.job_timeout, running });
+                self.diagnosis.begin_last_survey(&self.members);
+                self.advance(Stage::Ending, ANSWER_TIME);
+            }
+            Stage::Ending => {
+                self.diagnosis.end_inquiry(&self.members);
                 self.signal_all(SIGTERM);
                 self.signal_all(SIGCONT);
                 self.advance(Stage::Signalled, self.kill_delay());

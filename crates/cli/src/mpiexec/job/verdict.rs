@@ -4,6 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use tutti_boot::abort_status;
+use tutti_boot::picture::DEADLOCK_STATUS;
 use tutti_sys::process::{Pid, signal_name};
 
 use crate::fault::Fault;
@@ -33,6 +34,7 @@ pub enum Verdict {
         seconds: u32,
         running: String,
     },
+    Deadlocked,
     /// The ranks outlasted a signal from the user.
     Interrupted {
         signal: i32,
@@ -49,9 +51,18 @@ impl Verdict {
             Self::Ended { status, .. } => status_byte(*status),
             Self::SkippedFinalize { status, .. } => status.map_or(1, status_byte).max(1),
             Self::TimedOut { .. } => TIMEOUT_STATUS,
+            Self::Deadlocked => DEADLOCK_STATUS,
             Self::Interrupted { signal } => 128 + *signal as u8,
             Self::Findings => 1,
             Self::Fault(fault) => fault.status,
+        }
+    }
+
+    /// The rank whose end it is about.
+    pub fn ended_rank(&self) -> Option<u32> {
+        match self {
+            Self::Ended { rank, .. } | Self::SkippedFinalize { rank, .. } => Some(*rank),
+            _ => None,
         }
     }
 
@@ -66,6 +77,7 @@ impl Verdict {
             Self::TimedOut { seconds, running } => {
                 format!("timeout: the job was ended after {seconds} s, with ranks {running} still running")
             }
+            Self::Deadlocked => "deadlock".into(),
             Self::Interrupted { signal: libc::SIGKILL } => "killed the ranks that outlived their mpiexec".into(),
             Self::Interrupted { signal } => format!("killed the ranks that still ran after {}", signal_name(*signal)),
             Self::Findings => "the job ran to its end, but --check has found mistakes".into(),

@@ -6,8 +6,8 @@ use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, PipeReader, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::MetadataExt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use tutti_sys::socket::{Connection, Poller, set_nonblocking, wait_until_writable};
@@ -42,6 +42,7 @@ pub struct Source {
 /// The supervisor's handle on the thread. After `finish`, its descriptor becomes readable when all is written.
 pub struct Relay {
     link: Connection,
+    last_words: mpsc::Sender<String>,
     troubles: Arc<Troubles>,
 }
 
@@ -59,13 +60,15 @@ impl Relay {
         let mut worker = Worker::new(name, Arc::clone(&troubles))?;
         worker.poller.add(&far_end, FINISH)?;
         sources.into_iter().try_for_each(|source| worker.add(source))?;
-        std::thread::Builder::new().spawn(move || worker.run(&far_end))?;
-        Ok(Self { link, troubles })
+        let (last_words, inbox) = mpsc::channel();
+        std::thread::Builder::new().spawn(move || worker.run(&far_end, &inbox))?;
+        Ok(Self { link, last_words, troubles })
     }
 
-    /// Asks for what is still in the pipes to be written, and then `last_word`.
-    pub fn finish(&self, last_word: Option<&str>) -> io::Result<()> {
-        self.link.send(format!("{:.2000}\n", last_word.unwrap_or_default()).as_bytes(), &[])
+    /// Asks for what is still in the pipes to be written, and then the lines of `last_words`.
+    pub fn finish(&self, last_words: String) -> io::Result<()> {
+        self.last_words.send(last_words).map_err(io::Error::other)?;
+        self.link.send(b"finish", &[])
     }
 
     /// Whether a pipe that we write to has been closed.
@@ -92,6 +95,8 @@ struct Worker {
     inlets: Vec<Inlet>,
     /// The stream of our own messages, in the last sink.
     own_stream: usize,
+    /// For their indented lines, which need no name in front.
+    details_stream: usize,
     buffer: Vec<u8>,
     /// Time spent writing.
     blocked: Duration,
@@ -118,11 +123,13 @@ impl Worker {
         let files = if identity(&output)? == identity(&errors)? { vec![output] } else { vec![output, errors] };
         let mut sinks: Vec<Sink> = files.into_iter().map(Sink::new).collect();
         let own_stream = sinks.last_mut().map_or(0, |sink| sink.merger.add_stream(format!("{name}: ")));
+        let details_stream = sinks.last_mut().map_or(0, |sink| sink.merger.add_stream(String::new()));
         Ok(Self {
             poller: Poller::new()?,
             sinks,
             inlets: Vec::new(),
             own_stream,
+            details_stream,
             buffer: vec![0; READ_BYTES],
             blocked: Duration::ZERO,
             troubles,
@@ -138,7 +145,7 @@ impl Worker {
         Ok(())
     }
 
-    fn run(mut self, link: &Connection) {
+    fn run(mut self, link: &Connection, last_words: &mpsc::Receiver<String>) {
         let mut deadline = None;
         'relaying: loop {
             for token in self.poller.wait(deadline) {
@@ -155,12 +162,13 @@ impl Worker {
             self.close(index);
         }
         self.write();
-        if let Ok(Some((last_word, _))) = link.receive()
-            && last_word != b"\n"
-        {
-            self.say(&last_word);
+        // An unread message would turn our closing into an error.
+        let _ = link.receive();
+        for line in last_words.try_recv().unwrap_or_default().split_inclusive('\n') {
+            let (stream, now) = (if line.starts_with(' ') { self.details_stream } else { self.own_stream }, self.now());
+            self.sinks.last_mut().into_iter().for_each(|sink| sink.merger.push(stream, line.as_bytes(), now));
+            self.write();
         }
-        self.write();
     }
 
     /// Returns whether it got any bytes.
