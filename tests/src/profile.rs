@@ -85,7 +85,9 @@ fn threads_sessions_and_callbacks(folder: &Path) -> Result {
 }
 
 fn failed_jobs_show_where_they_were(folder: &Path) -> Result {
-    for (mode, status, cause) in [("abort", 7, "aborted"), ("kill", 137, "SIGKILL"), ("sleep", 124, "timeout")] {
+    for (mode, status, cause) in
+        [("abort", 7, "aborted"), ("kill", 137, "SIGKILL"), ("sleep", 124, "timeout"), ("deadlock", 1, "deadlock")]
+    {
         let run = Run::new(
             folder,
             &["--timeout", if mode == "sleep" { "3" } else { "0" }, "-n", "2", "./program", mode],
