@@ -29,6 +29,8 @@ records! {
         pub other_threads: u32,
         pub collectives_begun: Vec<Tally>,
         pub eager_limit: u64,
+        /// Whether `--check` makes every send wait for its receive.
+        pub synchronises_sends: bool,
     }
 
     pub struct Tally {

@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant};
 
 use tutti_boot::Field;
-use tutti_boot::picture::Survey;
+use tutti_boot::picture::{Place, Survey};
 use tutti_boot::protocol::{Message, VERSION};
 use tutti_sys::process::{Pid, Status};
 use tutti_sys::socket::{Connection, Poller, is_readable};
@@ -36,6 +36,14 @@ pub fn run(request: &Request) -> Result<u8> {
 pub fn explain() -> Result<u8> {
     let survey = read_survey(io::stdin()).map_err(|error| Fault::cannot("read the survey", &error))?;
     answer(format!("tutti: {}\n{}", report::deadlock_headline(&survey), report::picture(&survey)))
+}
+
+/// Gives a line of source for each stack that a finding of `--check` refers to.
+pub fn locate() -> Result<u8> {
+    let stacks = io::read_to_string(io::stdin()).ok().and_then(|text| Vec::<Vec<Place>>::from_text(&text));
+    let (stacks, mut symbols) =
+        (stacks.ok_or_else(|| failure("cannot read the stacks".into()))?, report::Symbols::default());
+    answer(stacks.iter().map(|callers| symbols.caller(callers).replace('\n', " ") + "\n").collect::<String>())
 }
 
 /// The socket of each `mpiexec`, whose name holds its pid.

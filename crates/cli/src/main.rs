@@ -44,6 +44,8 @@ enum Command {
     Inspect(inspect::Request),
     #[command(hide = true)]
     Explain,
+    #[command(hide = true)]
+    Locate,
 }
 
 fn main() -> ExitCode {
@@ -77,5 +79,6 @@ fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
         Command::Info(request) => info::run(&request),
         Command::Inspect(request) => inspect::run(&request),
         Command::Explain => inspect::explain(),
+        Command::Locate => inspect::locate(),
     }
 }

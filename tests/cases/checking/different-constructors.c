@@ -3,7 +3,7 @@
 // ranks: 2
 // flags: --check
 // exit: 1
-// stderr: rank 0: MPI_Comm_dup.*\n  rank 1: MPI_Comm_split
+// stderr: rank 0: MPI_Comm_dup.*\n  rank 1: MPI_Comm_split at main \(different-constructors.c:14\)
 #include <mpi.h>
 #include "check.h"
 

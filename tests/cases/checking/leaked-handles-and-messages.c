@@ -4,12 +4,12 @@
 // flags: none
 // env: TUTTI_MCA_check=true
 // exit: 1
-// stderr: 3 communicators from MPI_Comm_dup
+// stderr: 3 communicators from MPI_Comm_dup at main \(leaked-handles-and-messages.c:31\)
 // stderr: 1 group from MPI_Comm_group
 // stderr: 1 datatype from MPI_Type_contiguous
 // stderr: 1 reduction operation from MPI_Op_create
 // stderr: 1 window from MPI_Win_create_dynamic
-// stderr: 1 request from MPI_Irecv
+// stderr: 1 request from MPI_Irecv at main \(leaked-handles-and-messages.c:36\)
 // stderr: 1 message from MPI_Mprobe
 // stderr: never received\n  MPI_Bsend.* 1 x MPI_INT to rank 0 with tag 7
 // stderr: never received\n  MPI_Isend.* tag 8

@@ -12,7 +12,8 @@ pub fn all(survey: &Survey, cycle: &[u32]) -> Vec<String> {
     let mut advice = near_misses(survey);
     advice.extend(different_collectives(survey));
     if survey.is_deadlock {
-        advice.extend(unreceived_at_finalize(survey).or_else(|| head_to_head(survey, cycle)));
+        let checked = sends_under_check(survey);
+        advice.extend(checked.or_else(|| unreceived_at_finalize(survey)).or_else(|| head_to_head(survey, cycle)));
     }
     advice
 }
@@ -61,6 +62,19 @@ fn different_collectives(survey: &Survey) -> Option<String> {
         "{} meets {}. All ranks of {comm} must call its collectives in the same order.",
         calls[0],
         calls[1..].join(" and ")
+    ))
+}
+
+fn sends_under_check(survey: &Survey) -> Option<String> {
+    let is_held_back = |&(rank, wait, send): &(u32, &Wait, &Transfer)| {
+        let is_checked = survey.ranks[rank as usize].picture.as_ref().is_some_and(|it| it.synchronises_sends);
+        is_checked && send.is_send && send.collective.is_none() && !call(wait, send).to_lowercase().contains("ssend")
+    };
+    let (_, wait, send) = transfers(survey).find(is_held_back)?;
+    Some(format!(
+        "--check makes {} wait for the receive, as any MPI may. If the program runs without --check, it relies on \
+         buffering, or never receives that message. Use MPI_Sendrecv, or post MPI_Irecv first.",
+        call(wait, send)
     ))
 }
 

@@ -11,6 +11,7 @@ use tutti_sys::topology::format_cpu_list;
 
 pub use crash::{Crashed, backtrace};
 use needs::Cycle;
+pub use symbols::Symbols;
 
 /// The longest cycle that is spelled out.
 const LONGEST_TOLD: usize = 4;

@@ -15,7 +15,7 @@ use super::{Site, report};
 use crate::comm::Comm;
 use crate::group::sets;
 
-pub(crate) const SALT: u64 = u64::from_be_bytes(*b"checking");
+const SALT: u64 = u64::from_be_bytes(*b"checking");
 const CALL: &str = "call";
 const LONGEST_TEXT: usize = 120;
 
@@ -69,7 +69,7 @@ impl Agreement {
     pub fn new(engine: &'static Engine, comm: Rc<Comm>, site: Site, mut entry: Entry) -> Self {
         entry.term(CALL, site.call.strip_suffix("_c").unwrap_or(site.call));
         entry.terms.rotate_right(1);
-        let channel = comm.check_channel.get_or_init(|| Rc::new(channel_of(engine, comm.channel()))).clone();
+        let channel = channel(engine, &comm).clone();
         let (me, size) = (channel.rank(), channel.local().len());
         let first_remote = if comm.is_inter() && me == comm.rank() { comm.size() } else { 0 };
         Self { meeting: Meeting::new(engine, channel), comm, site, entry, me, first_remote, size }
@@ -200,6 +200,10 @@ impl Agreement {
 }
 
 /// A channel of its own, so that a mismatch cannot mix the comparison up with the collectives.
+pub(crate) fn channel<'a>(engine: &Engine, comm: &'a Comm) -> &'a Rc<Channel> {
+    comm.check_channel.get_or_init(|| Rc::new(channel_of(engine, comm.channel())))
+}
+
 fn channel_of(engine: &Engine, of: &Channel) -> Channel {
     let (context, local, remote) = (of.context().derive(SALT), of.local(), of.remote());
     match of.is_inter() {

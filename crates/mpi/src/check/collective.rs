@@ -12,7 +12,7 @@ use crate::comm::Comm;
 use crate::error::Result;
 use crate::handle::{CommHandle, RequestHandle};
 use crate::process::Process;
-use crate::request::{self, COMPLETED, Stage};
+use crate::request::{self, Stage};
 
 /// Calls that are collective over their first communicator, and have no argument that must be the same on all ranks.
 const CONSTRUCTORS: [&str; 14] = [
@@ -69,26 +69,24 @@ pub fn beside(
     let (engine, site, footprint) = (process.engine(), Site::here(), std::mem::take(&mut entry.footprint));
     let agreement = Agreement::new(engine, comm.clone(), site.clone(), entry);
     let launched = match launch() {
-        Ok(COMPLETED) => None,
-        Ok(request) => Some(process.requests.remove(request).as_ref().map_or(Stage::Done, request::Entry::stage)),
+        Ok(request) => request,
         Err(error) => {
             // The other ranks wait for this one's part.
             engine.detach(engine.spawn(agreement.outcome()));
             return Err(error);
         }
     };
-    let task = engine.spawn(async move {
-        let running = if let Some(Stage::Running(running)) = launched { Some(running) } else { None };
-        match (agreement.settle().await, running) {
-            (Ok(()), Some(running)) => engine.completion(running).await,
-            (Ok(()), None) => Outcome::DONE,
-            (Err(failure), _) => {
-                running.into_iter().for_each(|running| engine.abandon(running));
+    let request = match process.requests.with(launched, request::Entry::stage) {
+        Ok(Stage::Running(running)) => {
+            let both = engine.spawn(async move {
+                let Err(failure) = agreement.settle().await else { return engine.completion(running).await };
+                engine.abandon(running);
                 Outcome::failed(failure)
-            }
+            });
+            process.requests.with_mut(launched, |entry| entry.hand_over(both)).map(|()| launched)?
         }
-    });
-    let request = process.track(comm, Some(task))?;
+        _ => process.track(comm, Some(engine.spawn(agreement.outcome())))?,
+    };
     process.watch_request(request, site, footprint)?;
     process.check.memory.take(process, request);
     Ok(request)

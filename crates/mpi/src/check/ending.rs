@@ -1,6 +1,6 @@
 //! What a program has left behind when it finalizes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use tutti_datatype::Buffer;
@@ -22,10 +22,7 @@ const MOST_LINES: usize = 20;
 
 /// Handles that were made in one place are one line of the report.
 #[derive(Default)]
-struct Leaks {
-    lines: Vec<(&'static str, Option<Site>, usize)>,
-    index: HashMap<(&'static str, Option<Site>), usize>,
-}
+struct Leaks(HashMap<(&'static str, Option<Site>), usize>);
 
 /// Makes `MPI_Finalize` the last collective on the world, after which a message that is not matched never will be.
 pub(crate) fn finalize(process: &Process) -> Result<()> {
@@ -86,24 +83,25 @@ impl Leaks {
     }
 
     fn count(&mut self, noun: &'static str, site: Option<Site>) {
-        let line = *self.index.entry((noun, site.clone())).or_insert_with(|| {
-            self.lines.push((noun, site, 0));
-            self.lines.len() - 1
-        });
-        self.lines[line].2 += 1;
+        *self.0.entry((noun, site)).or_default() += 1;
     }
 
     fn report(self, process: &Process) {
-        if self.lines.is_empty() || !process.check.reports_leaks.get() {
+        if self.0.is_empty() || !process.check.reports_leaks.get() {
             return;
         }
+        let sites: Vec<_> = self.0.keys().filter_map(|(_, site)| site.as_ref()).collect();
+        let (mut origins, mut merged) = (Site::describe_all(&sites).into_iter(), BTreeMap::<_, usize>::new());
+        for ((noun, site), count) in &self.0 {
+            let origin = site.as_ref().and_then(|_| origins.next()).map(|origin| format!(" from {origin}"));
+            *merged.entry((*noun, origin.unwrap_or_default())).or_default() += count;
+        }
         let mut details = String::new();
-        for (noun, site, count) in self.lines.iter().take(MOST_LINES) {
-            let origin = site.as_ref().map_or_else(String::new, |site| format!(" from {site}"));
+        for ((noun, origin), count) in merged.iter().take(MOST_LINES) {
             details += &format!("{count} {noun}{}{origin}\n", if *count == 1 { "" } else { "s" });
         }
-        if self.lines.len() > MOST_LINES {
-            details += &format!("and others from {} more places\n", self.lines.len() - MOST_LINES);
+        if merged.len() > MOST_LINES {
+            details += &format!("and others from {} more places\n", merged.len() - MOST_LINES);
         }
         report::tell("handles leaked at finalize", &details);
     }

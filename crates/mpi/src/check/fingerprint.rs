@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::process::Process;
 
 /// The bytes of a fingerprint, which under checking precede the data of each point-to-point message.
-pub(crate) const HEADER: usize = 128;
+pub(super) const HEADER: usize = 128;
 
 const MAGIC: &[u8; 7] = b"checked";
 const TEXT_START: usize = 24;

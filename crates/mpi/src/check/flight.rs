@@ -242,7 +242,7 @@ impl Transfer {
 
 impl Operation for Handled {
     fn origin(&self) -> String {
-        format!("{} on {}", self.0.site.call, self.0.comm)
+        self.0.site.call.into()
     }
 
     fn owner(&self) -> Owner {

@@ -19,8 +19,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_params::Params;
 
+pub(crate) use self::agreement::channel;
 pub(crate) use self::ending::{end_receives, finalize, report_leaks};
-pub(crate) use self::fingerprint::HEADER;
 pub(crate) use self::site::Site;
 use crate::errhandler::Subject;
 use crate::error::Result;
@@ -43,6 +43,17 @@ pub(crate) struct State {
 #[inline(always)]
 pub fn is_on() -> bool {
     IS_ON.load(Relaxed)
+}
+
+/// How much of a point-to-point message of `len` bytes is the program's.
+#[inline(always)]
+pub(crate) fn without_header(len: usize) -> usize {
+    if is_on() { len.saturating_sub(fingerprint::HEADER) } else { len }
+}
+
+/// Whether standard sends wait for their receives.
+pub(crate) fn synchronises(process: &Process) -> bool {
+    is_on() && process.check.synchronises.get()
 }
 
 /// Keeps `work` off its caller's path.

@@ -14,12 +14,20 @@ const FAILURE_STATUS: i32 = 1;
 
 /// What has been reported, so that a mistake in a loop is told once.
 #[derive(Default)]
-pub(super) struct Findings(RefCell<HashSet<(&'static str, Site)>>);
+pub(super) struct Findings {
+    seen: RefCell<HashSet<(&'static str, Site)>>,
+    /// Several stacks may lead to one line of the source.
+    told: RefCell<HashSet<(&'static str, String)>>,
+}
 
 /// Reports a mistake after which the program can go on.
 pub(super) fn finding(process: &Process, headline: &'static str, site: &Site, details: impl FnOnce() -> String) {
-    let mut told = process.check.findings.0.borrow_mut();
-    if told.len() > MOST_FINDINGS || !told.insert((headline, site.clone())) {
+    let Findings { seen, told } = &process.check.findings;
+    let (mut seen, mut told) = (seen.borrow_mut(), told.borrow_mut());
+    if told.len() > MOST_FINDINGS
+        || !seen.insert((headline, site.clone()))
+        || !told.insert((headline, site.to_string()))
+    {
         return;
     }
     match told.len() {

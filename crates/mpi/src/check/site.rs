@@ -1,7 +1,16 @@
-//! Where in the program a call was made.
+//! Where in the program a call was made. Noting that takes a walk of the stack; putting it into words is left to reports.
 
 use std::cell::Cell;
 use std::fmt;
+
+use tutti_boot::Field;
+use tutti_boot::picture::Place;
+use tutti_sys::stack;
+
+use crate::diagnosis;
+
+/// Enough to get from a library without debug information to its caller.
+const MOST_CALLERS: usize = 4;
 
 thread_local! {
     static CALL: Cell<&'static str> = const { Cell::new("") };
@@ -10,6 +19,8 @@ thread_local! {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Site {
     pub call: &'static str,
+    /// Innermost first, and filled up with zeros.
+    callers: [usize; MOST_CALLERS],
 }
 
 pub(super) fn enter(call: &'static str) {
@@ -21,12 +32,38 @@ impl Site {
     #[cold]
     #[inline(never)]
     pub fn here() -> Self {
-        Self { call: CALL.get() }
+        let (mut callers, mut found, library) = ([0; MOST_CALLERS], 0, base_of(enter as *const () as usize));
+        stack::walk(|frame| {
+            if found > 0 || base_of(frame.address) != library {
+                callers[found] = frame.address;
+                found += 1;
+            }
+            found < MOST_CALLERS
+        });
+        Self { call: CALL.get(), callers }
+    }
+
+    /// Such as "MPI_Send at exchange (halo.c:41)". Reading debug information is slow, so it pays to ask for many.
+    pub fn describe_all(sites: &[&Self]) -> Vec<String> {
+        let places =
+            |site: &&Self| site.callers.into_iter().take_while(|&address| address != 0).map(Place::of).collect();
+        let question = sites.iter().map(places).collect::<Vec<Vec<_>>>().to_text();
+        let answer = diagnosis::ask_tutti("locate", &question).unwrap_or_default();
+        let answer = String::from_utf8_lossy(&answer);
+        let lines = answer.lines().chain(std::iter::repeat(""));
+        sites.iter().zip(lines).map(|(site, line)| format!("{} {line}", site.call).trim_end().to_owned()).collect()
     }
 }
 
 impl fmt::Display for Site {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.call)
+        formatter.write_str(&Self::describe_all(&[self])[0])
     }
+}
+
+/// Where the program or library that holds `address` was loaded.
+fn base_of(address: usize) -> Option<usize> {
+    let mut base = None;
+    stack::locate(address, |_, offset| base = Some(address.wrapping_sub(offset)));
+    base
 }

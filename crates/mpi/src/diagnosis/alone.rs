@@ -13,18 +13,19 @@ pub(super) fn report_deadlock(picture: Picture) -> ! {
     let calls: Vec<_> = picture.waits.iter().map(|wait| wait.call.as_str()).collect();
     let brief = format!("tutti: deadlock: the only rank waits in {}, and nothing can end that\n", calls.join(" and "));
     let rank = Sighting { has_opened_mpi: true, is_mpi_open: true, picture: Some(picture), ..Sighting::default() };
-    let report = explain(&Survey { is_deadlock: true, ranks: vec![rank] }).unwrap_or(brief.into_bytes());
+    let report =
+        ask_tutti("explain", &Survey { is_deadlock: true, ranks: vec![rank] }.to_text()).unwrap_or(brief.into_bytes());
     // With standard error closed there is nobody left to tell.
     let _ = std::io::stderr().write_all(&report);
     link::abort(DEADLOCK_STATUS.into())
 }
 
 /// Leaves the wording and the debug information to the `tutti` command that was installed with this library.
-fn explain(survey: &Survey) -> Option<Vec<u8>> {
-    let library = Place::of(explain as *const () as usize).file;
+pub(crate) fn ask_tutti(subcommand: &str, question: &str) -> Option<Vec<u8>> {
+    let library = Place::of(ask_tutti as *const () as usize).file;
     let mut command = Command::new(Path::new(&library).parent()?.join("../bin/tutti"));
-    command.arg("explain").env_clear().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command.arg(subcommand).env_clear().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut tutti = command.spawn().ok()?;
-    tutti.stdin.take()?.write_all(survey.to_text().as_bytes()).ok()?;
+    tutti.stdin.take()?.write_all(question.as_bytes()).ok()?;
     tutti.wait_with_output().ok().map(|output| output.stdout).filter(|report| !report.is_empty())
 }

@@ -6,6 +6,7 @@ use tutti_boot::picture::{Collective, NearMiss, Place, Run, Tally, Transfer, Wai
 use tutti_engine::{ANY_SOURCE, ANY_TAG, Awaited, Channel, Context, Envelope, Lane, Peer, Pending};
 use tutti_sys::stack;
 
+use crate::check;
 use crate::comm::Comm;
 use crate::handle::CommHandle;
 use crate::process::Process;
@@ -40,7 +41,7 @@ pub(super) fn this_threads_wait(process: &Process, awaited: Option<&Awaited>) ->
 
 pub(super) fn collectives_begun(process: &Process) -> Vec<Tally> {
     let tally = |channel: &Channel| Tally { comm_key: key(channel), count: channel.tags_taken(Lane::Collective) };
-    comms(process).iter().take(MOST_COMMS).map(|comm| tally(comm.channel())).collect()
+    comms(process).iter().take(MOST_COMMS).map(|comm| tally(meeting_place(process, comm))).collect()
 }
 
 /// The innermost MPI call on this thread's stack, and who made it. A profiling wrapper counts as part of the call.
@@ -58,6 +59,11 @@ fn current_call() -> (String, Vec<Place>) {
     let Some(call) = calls.iter().flatten().next() else { return ("an MPI call".into(), Vec::new()) };
     let caller = calls.iter().rposition(|other| other.as_ref() == Some(call)).map_or(0, |outermost| outermost + 1);
     (call.clone(), frames[caller..].iter().take(MOST_CALLERS).map(|&address| Place::of(address)).collect())
+}
+
+/// The channel on which a rank that is late for a collective keeps the others waiting.
+fn meeting_place<'a>(process: &Process, comm: &'a Comm) -> &'a Channel {
+    if check::is_on() { check::channel(process.engine(), comm) } else { comm.channel() }
 }
 
 fn comms(process: &Process) -> Vec<Rc<Comm>> {
@@ -81,7 +87,9 @@ fn runs(peers: impl Iterator<Item = Peer>) -> Vec<Run> {
 
 fn transfer(process: &Process, comms: &[Rc<Comm>], pending: &Pending) -> Transfer {
     let Pending { request, is_send, peer, envelope, len } = *pending;
-    let comm = comm_of(comms, envelope.context);
+    let is_meeting = |comm: &&Comm| meeting_place(process, comm).context() == envelope.context.without_lane();
+    let meeting = comms.iter().map(|comm| &**comm).find(is_meeting);
+    let comm = meeting.or_else(|| comm_of(comms, envelope.context));
     let origin_if_it = |entry: &Entry| (Some(entry.stage()) == request.map(Stage::Running)).then(|| entry.origin());
     let origin = process.requests.handles().into_iter().find_map(|it| process.requests.with(it, origin_if_it).ok()?);
     let is_collective = envelope.context != envelope.context.without_lane();
@@ -95,9 +103,10 @@ fn transfer(process: &Process, comms: &[Rc<Comm>], pending: &Pending) -> Transfe
         peer: peer.map(|peer| peer.0),
         rank,
         tag: Some(envelope.tag).filter(|&tag| tag != ANY_TAG),
-        bytes: len as u64,
+        bytes: check::without_header(len) as u64,
         comm: comm.map(Comm::to_string).unwrap_or_default(),
-        collective: is_collective.then(|| comm.map(|comm| collective(comm.channel(), envelope)).unwrap_or_default()),
+        collective: is_collective
+            .then(|| meeting.map(|comm| collective(meeting_place(process, comm), envelope)).unwrap_or_default()),
         near_miss: (!is_send && !is_collective).then(|| near_miss(process, comms, pending)).flatten(),
     }
 }
@@ -123,5 +132,10 @@ fn near_miss(process: &Process, comms: &[Rc<Comm>], receive: &Pending) -> Option
         process.engine().find_unreceived(|from, sent| agreement(from, sent) == miss && is_programs(sent.context))
     })?;
     let other_comm = comm_of(comms, sent.context).filter(|_| sent.context != wanted.context);
-    Some(NearMiss { peer: from.0, tag: sent.tag, bytes: len as u64, comm: other_comm.map(Comm::to_string) })
+    Some(NearMiss {
+        peer: from.0,
+        tag: sent.tag,
+        bytes: check::without_header(len) as u64,
+        comm: other_comm.map(Comm::to_string),
+    })
 }

@@ -15,6 +15,7 @@ use tutti_boot::protocol::Message;
 use tutti_engine::{Awaited, Engine, Observer};
 use tutti_sys::thread::program_threads;
 
+pub(crate) use self::alone::ask_tutti;
 use crate::process::{self, Process};
 use crate::request::{Entry, Stage};
 use crate::runtime::ThreadLevel;
@@ -121,6 +122,7 @@ impl Witness {
             other_threads: self.possible_callers().unwrap_or(0).saturating_sub(waits.len()) as u32,
             waits,
             collectives_begun: describe::collectives_begun(self.process),
+            synchronises_sends: crate::check::synchronises(self.process),
             eager_limit: engine.eager_limit() as u64,
         };
         let standstill = self.claim.borrow().clone();

@@ -29,10 +29,9 @@ pub(crate) fn discard_claimed(process: &Process, is_closing: impl Fn(&Comm) -> b
     }
 }
 
-/// The header that `--check` puts before the data is none of the program's business.
 #[inline(always)]
 fn status_of(found: &Outcome) -> Status {
-    Status { len: found.len.saturating_sub(usize::from(check::is_on()) * check::HEADER), ..Status::of(found) }
+    Status { len: check::without_header(found.len), ..Status::of(found) }
 }
 
 impl Process {

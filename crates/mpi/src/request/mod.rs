@@ -201,6 +201,11 @@ impl Entry {
         self.is_plain = false;
     }
 
+    /// `task` awaits what has been running so far.
+    pub(crate) fn hand_over(&mut self, task: Request) {
+        self.stage = Stage::Running(task);
+    }
+
     pub fn operation(&self) -> Option<Rc<dyn Operation>> {
         if let Kind::Other(operation) = &self.kind { Some(operation.clone()) } else { None }
     }
