@@ -1,6 +1,7 @@
 // A struct's extent gets the compiler's padding, and it survives both representations, also from MPI_BOTTOM.
 // area: core
 // ranks: 1
+// valgrind: always
 #include <mpi.h>
 #include <stddef.h>
 #include "check.h"

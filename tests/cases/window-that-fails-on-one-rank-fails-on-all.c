@@ -18,10 +18,10 @@ int main(void) {
     CHECK(class_of(MPI_Win_create(&base, 8, rank != 2, MPI_INFO_NULL, WORLD, &win)) == MPI_ERR_DISP);
     CHECK(class_of(MPI_Win_allocate_shared((MPI_Aint)1 << 46, 1, MPI_INFO_NULL, WORLD, &base, &win)) == MPI_ERR_NO_MEM);
 
-    // Room for no, one and two more descriptors makes each step in turn fail.
+    // Room for no, one and two more descriptors makes each step in turn fail. Valgrind only mimics the limit.
     struct rlimit usual, tight;
     OK(getrlimit(RLIMIT_NOFILE, &usual));
-    for (int starved = 0; starved < 2; starved++) {
+    for (int starved = 0; starved < 2 && !under_valgrind(); starved++) {
         for (int room = 0; room < 2 + starved; room++) {
             int spare[3];
             for (int i = 0; i <= room; i++) spare[i] = dup(1);
