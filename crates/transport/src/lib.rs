@@ -1,5 +1,6 @@
 //! Moves packets between processes, in order for each pair. It knows nothing of tags or requests.
 
+pub mod net;
 pub mod shm;
 
 /// What the layer above says about a packet. It travels in the same cache line as a small payload.

@@ -1,11 +1,12 @@
 //! Local sockets that carry whole messages and descriptors. Their names are abstract, so they leave no file.
 
 mod poller;
+pub mod stream;
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::{io, mem, ptr};
 
-pub use poller::{Poller, is_readable, set_nonblocking, wait_until_writable};
+pub use poller::{Interest, Poller, is_readable, set_nonblocking, wait_until_writable};
 
 use crate::fault;
 use crate::process::{Pid, checked, owned, retrying};
@@ -83,15 +84,7 @@ impl Connection {
     }
 
     pub fn peer(&self) -> io::Result<Credentials> {
-        let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
-        let mut len = size_of_val(&peer) as libc::socklen_t;
-        // SAFETY: `peer` is writable for `len` bytes.
-        let user = unsafe {
-            let to = (&raw mut peer).cast();
-            checked(libc::getsockopt(self.0.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, to, &mut len))?;
-            libc::geteuid()
-        };
-        Ok(Credentials { pid: peer.pid, is_same_user: peer.uid == user })
+        credentials(self)
     }
 
     /// Sends one message, which must not be empty. A closed connection is an error, never a signal.
@@ -164,6 +157,19 @@ impl AsFd for Connection {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }
+}
+
+/// Of any local socket.
+pub fn credentials(socket: impl AsFd) -> io::Result<Credentials> {
+    let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
+    let mut len = size_of_val(&peer) as libc::socklen_t;
+    // SAFETY: `peer` is writable for `len` bytes.
+    let user = unsafe {
+        let to = (&raw mut peer).cast();
+        checked(libc::getsockopt(socket.as_fd().as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, to, &mut len))?;
+        libc::geteuid()
+    };
+    Ok(Credentials { pid: peer.pid, is_same_user: peer.uid == user })
 }
 
 fn new_socket(flags: i32) -> io::Result<OwnedFd> {
