@@ -25,6 +25,9 @@ impl State {
             }
             inlet += 1;
         }
+        if self.far.net.is_some() {
+            has_received |= self.poll_far();
+        }
         has_received
     }
 
@@ -63,8 +66,8 @@ impl State {
     }
 
     #[inline(always)]
-    fn keep(&mut self, packet: &Packet) {
-        // SAFETY: the packet has not been consumed, and a short payload lies in a whole inline area.
+    pub(crate) fn keep(&mut self, packet: &Packet) {
+        // SAFETY: the packet has not been consumed.
         let body = unsafe { Body::copy_of(packet.payload, packet.len) };
         let envelope = Envelope::of(packet.header);
         self.unexpected.push(Message { from: Peer(packet.from), envelope, len: packet.len, body });
@@ -76,6 +79,9 @@ impl State {
     pub(crate) fn set_congested(&mut self, is_congested: bool) {
         self.is_congested = is_congested;
         self.shm.set_congested(is_congested);
+        if !is_congested {
+            self.release_throttled();
+        }
     }
 
     /// Completes a receive with a whole message.
@@ -96,7 +102,7 @@ impl State {
     }
 
     #[inline(always)]
-    fn on_data(&mut self, packet: &Packet) {
+    pub(crate) fn on_data(&mut self, packet: &Packet) {
         let receive = Request::from_token(packet.header.words[0]);
         if self.requests.stage_of(receive) != Stage::Receiving {
             return;
@@ -105,7 +111,12 @@ impl State {
         let offset = entry.position as usize;
         let len = packet.len.min(entry.outcome.len - offset);
         // SAFETY: the outcome's length is within the buffer, and the packet has not been consumed.
-        unsafe { entry.buffer.unpack(offset, packet.payload, len) };
+        unsafe {
+            // A socket may have been read straight into the buffer.
+            if entry.buffer.contiguous().is_none_or(|start| start.wrapping_add(offset).cast_const() != packet.payload) {
+                entry.buffer.unpack(offset, packet.payload, len);
+            }
+        }
         entry.position += len as u64;
         if offset + len == entry.outcome.len {
             self.complete(receive.index());
@@ -113,7 +124,7 @@ impl State {
     }
 
     #[inline(never)]
-    fn on_note(&mut self, from: Peer, note: Note) {
+    pub(crate) fn on_note(&mut self, from: Peer, note: Note) {
         let [token, other_token] = note.header.words;
         let request = Request::from_token(token);
         match (note.header.kind, self.requests.stage_of(request)) {
@@ -129,6 +140,8 @@ impl State {
             (wire::TAKEN, Stage::Offered | Stage::Streaming) => self.complete(request.index()),
             (wire::CANCELLED, Stage::Offered) => self.complete_cancelled(request.index()),
             (wire::WITHDRAWN, Stage::Receiving) => self.fail(request.index(), Failure::Abandoned),
+            (wire::CONGESTED, _) if token == 0 => _ = self.far.congested.remove(&from),
+            (wire::CONGESTED, _) => _ = self.far.congested.insert(from),
             // The request has been given up meanwhile.
             _ => {}
         }

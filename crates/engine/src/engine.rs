@@ -8,15 +8,16 @@ use std::os::fd::BorrowedFd;
 use tutti_params::Params;
 use tutti_sys::lock::BiasedLock;
 use tutti_transport::MAX_PAYLOAD;
-use tutti_transport::shm::Shm;
+use tutti_transport::shm::{Bellpull, Shm};
 
+use crate::far::Far;
 use crate::meter::Meter;
 use crate::outbox::Outbox;
 use crate::posted::Posted;
 use crate::requests::{NONE, Requests, Stage};
 use crate::stall::Observation;
 use crate::unexpected::Unexpected;
-use crate::{ANY_SOURCE, ANY_TAG, Context, Doorbell, Failure, Outcome, Peer, Request, wire};
+use crate::{ANY_SOURCE, ANY_TAG, Context, Failure, Outcome, Peer, Request, wire};
 
 const FRESH: Context = Context(u64::from_be_bytes(*b"fresh\0\0\0"));
 
@@ -45,7 +46,6 @@ pub struct Engine {
     state: RefCell<State>,
     pub(crate) lock: &'static BiasedLock,
     pub(crate) roster: Box<dyn Roster>,
-    job: u32,
     me: Peer,
     pub(crate) size: u32,
     crowded: bool,
@@ -60,9 +60,20 @@ pub struct Engine {
     pub(crate) observation: Observation,
 }
 
+/// A process of another job cannot be rung, and notices the change when its nap ends.
+#[derive(Clone)]
+pub struct Doorbell(Option<Bellpull>);
+
+impl Doorbell {
+    pub fn ring(&self) {
+        self.0.iter().for_each(Bellpull::ring);
+    }
+}
+
 pub(crate) struct State {
     pub me: Peer,
     pub shm: Shm,
+    pub far: Far,
     pub limits: Limits,
     pub requests: Requests,
     pub posted: Posted,
@@ -94,6 +105,7 @@ impl Engine {
         let state = State {
             me: Peer(rank),
             shm: Shm::attach(segment, rank, size, crowded)?,
+            far: Far::new(job, rank, size),
             limits: Limits::default(),
             requests: Requests::new(),
             posted: Posted::new(),
@@ -109,7 +121,6 @@ impl Engine {
             state: RefCell::new(state),
             lock,
             roster,
-            job,
             me: Peer(rank),
             size,
             crowded,
@@ -154,16 +165,6 @@ impl Engine {
         self.crowded
     }
 
-    /// A name for `peer` that means the same in every process.
-    pub fn address(&self, peer: Peer) -> u64 {
-        u64::from(self.job) << 32 | u64::from(peer.0)
-    }
-
-    pub fn peer_at(&self, address: u64) -> Option<Peer> {
-        let (job, rank) = ((address >> 32) as u32, address as u32);
-        (job == self.job && rank < self.size).then_some(Peer(rank))
-    }
-
     /// A context that no process has used.
     pub fn fresh_context(&self) -> Context {
         FRESH.derive(self.address(self.me)).derive(self.fresh_contexts.replace(self.fresh_contexts.get() + 1))
@@ -172,12 +173,14 @@ impl Engine {
     /// Wakes `peer`, which may be this process, after a change to memory that it watches.
     #[inline]
     pub fn wake(&self, peer: Peer) {
-        self.state().shm.wake(peer.0);
+        let state = &mut *self.state();
+        if state.is_near(peer) { state.shm.wake(peer.0) } else { state.notify(peer, wire::Note::about(wire::WAKE, 0)) }
     }
 
     /// The same as `wake`, for a thread that does not hold the lock.
     pub fn doorbell(&self, peer: Peer) -> Doorbell {
-        self.state().shm.bellpull(peer.0)
+        let state = self.state();
+        Doorbell(state.is_near(peer).then(|| state.shm.bellpull(peer.0)))
     }
 
     #[inline(always)]

@@ -60,12 +60,12 @@ impl State {
     }
 
     fn copy_rest(&mut self, receive: u32, from: Peer) -> bool {
-        let entry = &self.requests[receive];
+        let (entry, is_near) = (&self.requests[receive], self.is_near(from));
         let (address, done) = (entry.offer.address, entry.position as usize);
         // SAFETY: the outcome's length is within the buffer.
         let copy = |start: *mut u8| unsafe {
             self.shm.copy_from(from.0, address + done, start.add(done), entry.outcome.len - done)
         };
-        self.limits.single_copy && address != 0 && entry.buffer.contiguous().is_some_and(copy)
+        self.limits.single_copy && address != 0 && is_near && entry.buffer.contiguous().is_some_and(copy)
     }
 }

@@ -5,6 +5,7 @@
 mod arrival;
 mod channel;
 mod engine;
+mod far;
 mod fetch;
 mod group;
 mod loss;
@@ -23,12 +24,11 @@ mod wait;
 mod wire;
 
 pub use channel::{ANY_SOURCE, ANY_TAG, Channel, Context, Envelope, Lane};
-pub use engine::{Engine, Roster, Setup};
+pub use engine::{Doorbell, Engine, Roster, Setup};
 pub use group::{Group, Peer};
 pub use meter::{Meter, Traffic};
 pub use outcome::{Failure, Outcome};
 pub use requests::Request;
 pub use send::Mode;
 pub use stall::{Awaited, Observer, Pending};
-pub use tutti_transport::shm::Bellpull as Doorbell;
 pub use unexpected::Message;

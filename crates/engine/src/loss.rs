@@ -1,5 +1,7 @@
 //! Nobody waits for the dead.
 
+use crate::engine::State;
+use crate::far::Far;
 use crate::requests::Stage;
 use crate::{Engine, Failure, Peer};
 
@@ -7,9 +9,26 @@ use crate::{Engine, Failure, Peer};
 const ROUNDS_TO_DRAIN: usize = 1024;
 
 impl Engine {
-    /// Whether `peer` has ended, and nothing more will arrive from it.
+    /// Whether `peer` has ended, and nothing more will arrive from it. Asking makes sure that its end gets noticed.
     #[inline]
     pub fn is_lost(&self, peer: Peer) -> bool {
+        if !self.is_of_this_job(peer) {
+            self.state().far.watched.insert(peer);
+        }
+        self.is_known_lost(peer)
+    }
+
+    /// The failure of what needs a peer that is lost.
+    pub fn loss_of(&self, peer: Peer) -> Failure {
+        self.state().far.loss_of(peer).unwrap_or(Failure::PeerLost { peer })
+    }
+
+    /// Whether a process of another job might still send something.
+    pub(crate) fn has_living_strangers(&self) -> bool {
+        self.state().far.strangers().any(|peer| !self.is_known_lost(peer))
+    }
+
+    fn is_known_lost(&self, peer: Peer) -> bool {
         self.lost.borrow().get(peer.0 as usize).is_some_and(|&is_lost| is_lost)
     }
 
@@ -17,30 +36,43 @@ impl Engine {
     #[cold]
     pub(crate) fn notice_losses(&self) -> Result<(), Box<Failure>> {
         if self.roster.is_launcher_lost() {
-            self.fail_transfers(|_| Some(Failure::LauncherLost));
+            self.fail_transfers(|_, _| Some(Failure::LauncherLost));
             return Err(Box::new(Failure::LauncherLost));
         }
-        if self.roster.ended_count() == 0 {
+        if self.roster.ended_count() == 0 && self.state().far.net.is_none() {
             return Ok(());
         }
         // A peer may have done its part just before it ended, so its packets come first.
         let ended: Vec<u32> = (0..self.size).filter(|&rank| self.roster.has_ended(rank)).collect();
-        let _ = (0..ROUNDS_TO_DRAIN).all(|_| self.step());
-        self.lost.borrow_mut().resize(self.size as usize, false);
+        self.state().watch_awaited_peers();
+        let has_worked = (0..ROUNDS_TO_DRAIN).all(|_| {
+            self.state().far.net.iter_mut().for_each(|net| net.be_thorough());
+            self.step()
+        });
+        let strangers = self.state().far.strangers();
+        self.lost.borrow_mut().resize(self.size as usize + strangers.len(), false);
+        for peer in strangers.filter(|_| !has_worked) {
+            self.lost.borrow_mut()[peer.0 as usize] |= self.state().far.loss_of(peer).is_some();
+        }
         for rank in ended {
             self.lost.borrow_mut()[rank as usize] |= self.state().shm.is_drained_of(rank);
         }
-        self.fail_transfers(|peer| peer.filter(|&peer| self.is_lost(peer)).map(|peer| Failure::PeerLost { peer }));
+        self.fail_transfers(|far, peer| {
+            let peer = peer.filter(|&peer| self.is_known_lost(peer))?;
+            Some(far.loss_of(peer).unwrap_or(Failure::PeerLost { peer }))
+        });
         Ok(())
     }
 
-    fn fail_transfers(&self, failure_with: impl Fn(Option<Peer>) -> Option<Failure>) {
+    fn fail_transfers(&self, failure_with: impl Fn(&Far, Option<Peer>) -> Option<Failure>) {
         let mut state = self.state();
         let transfers = state.requests.in_flight().filter(|(_, entry)| entry.stage != Stage::Task);
-        let doomed: Vec<_> = transfers.filter_map(|(index, entry)| Some((index, failure_with(entry.peer)?))).collect();
+        let doomed: Vec<_> =
+            transfers.filter_map(|(index, entry)| Some((index, failure_with(&state.far, entry.peer)?))).collect();
         let has_failed = !doomed.is_empty();
         doomed.into_iter().for_each(|(index, failure)| state.fail(index, failure));
-        state.outbox.forget(|peer| failure_with(Some(peer)).is_some());
+        let State { outbox, far, .. } = &mut *state;
+        outbox.forget(|peer| failure_with(far, Some(peer)).is_some());
         drop(state);
         if has_failed {
             self.run_tasks();

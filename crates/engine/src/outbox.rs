@@ -9,6 +9,7 @@ use tutti_transport::Header;
 use tutti_transport::shm::{SMALLEST_BULK, Shm};
 
 use crate::engine::State;
+use crate::far::Far;
 use crate::requests::Stage;
 use crate::wire::{self, Note, Offer};
 use crate::{Envelope, Peer, Request};
@@ -115,7 +116,7 @@ impl State {
     #[inline(always)]
     pub(crate) fn try_eager(&mut self, peer: Peer, envelope: Envelope, buffer: &Buffer) -> bool {
         // SAFETY: the range is the whole buffer, and the eager limit is at most one payload.
-        unsafe { try_data(&mut self.shm, peer, envelope.header(wire::EAGER), buffer, 0, buffer.len()) }
+        unsafe { try_data(&mut self.shm, &mut self.far, peer, envelope.header(wire::EAGER), buffer, 0, buffer.len()) }
     }
 
     /// Returns false if the peer's queue is full.
@@ -148,10 +149,12 @@ impl State {
         Note::offer(kind, entry.envelope, Offer { token: send.token(), len: entry.buffer.len(), address })
     }
 
-    fn try_note(&mut self, peer: Peer, note: Note) -> bool {
-        // SAFETY: the transport gives room for the length that it was asked for.
-        let fill = |room: *mut u8| unsafe { room.cast::<[u64; 3]>().write_unaligned(note.payload) };
-        self.shm.try_send(peer.0, note.header, size_of_val(&note.payload), fill)
+    fn try_note(&mut self, peer: Peer, mut note: Note) -> bool {
+        // SAFETY: the buffer is the note's payload, which outlives the send.
+        unsafe {
+            let payload = Buffer::bytes(note.payload.as_mut_ptr().cast(), Note::PAYLOAD);
+            try_data(&mut self.shm, &mut self.far, peer, note.header, &payload, 0, Note::PAYLOAD)
+        }
     }
 
     /// Returns whether the stream has ended.
@@ -159,13 +162,14 @@ impl State {
         if self.requests.stage_of(stream.send) != Stage::Streaming {
             return self.try_note(peer, Note::about(wire::WITHDRAWN, stream.receive));
         }
+        let piece = if self.is_near(peer) { PIECE } else { Far::piece(&self.requests[stream.send.index()].buffer) };
         let entry = &mut self.requests[stream.send.index()];
         let header = Header { kind: wire::DATA, words: [stream.receive, 0] };
         for _ in 0..PIECES_IN_A_ROW {
             let offset = entry.position as usize;
-            let len = PIECE.min(stream.len - offset);
+            let len = piece.min(stream.len - offset);
             // SAFETY: a stream is no longer than its buffer.
-            if !unsafe { try_data(&mut self.shm, peer, header, &entry.buffer, offset, len) } {
+            if !unsafe { try_data(&mut self.shm, &mut self.far, peer, header, &entry.buffer, offset, len) } {
                 return false;
             }
             entry.position += len as u64;
@@ -184,10 +188,18 @@ impl State {
 /// # Safety
 /// The range must lie within the buffer, and fit into one packet.
 #[inline(always)]
-unsafe fn try_data(shm: &mut Shm, peer: Peer, header: Header, buffer: &Buffer, offset: usize, len: usize) -> bool {
+unsafe fn try_data(
+    shm: &mut Shm,
+    far: &mut Far,
+    peer: Peer,
+    header: Header,
+    buffer: &Buffer,
+    offset: usize,
+    len: usize,
+) -> bool {
     // SAFETY: the caller vouches for the range, and the transport gives room for the length that it was asked for.
     unsafe {
-        if len < SMALLEST_BULK {
+        if len < SMALLEST_BULK && shm.has_rank(peer.0) {
             return shm.try_send(
                 peer.0,
                 header,
@@ -196,14 +208,12 @@ unsafe fn try_data(shm: &mut Shm, peer: Peer, header: Header, buffer: &Buffer, o
                 |room| buffer.pack(offset, room, len),
             );
         }
-        try_bulk(
-            shm,
-            peer,
-            Header { kind: header.kind, words: [header.words[0], header.words[1]] },
-            buffer,
-            offset,
-            len,
-        )
+        let header = Header { kind: header.kind, words: [header.words[0], header.words[1]] };
+        if shm.has_rank(peer.0) {
+            try_bulk(shm, peer, header, buffer, offset, len)
+        } else {
+            far.try_send(peer, header, buffer, offset, len)
+        }
     }
 }
 

@@ -33,6 +33,11 @@ pub enum Failure {
     PeerLost {
         peer: Peer,
     },
+    /// A process of another job has ended or, if there is a cause, cannot be reached.
+    StrangerLost {
+        rank: u32,
+        cause: Option<String>,
+    },
     LauncherLost,
     /// One side gave the operation up.
     Abandoned,

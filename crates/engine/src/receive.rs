@@ -74,7 +74,7 @@ impl Engine {
         let lost = || from.filter(|&peer| self.is_lost(peer));
         self.wait_on(|| Awaited::Arrival { from, envelope }, || has_arrived() || lost().is_some())?;
         match lost() {
-            Some(peer) if !has_arrived() => Err(Box::new(Failure::PeerLost { peer })),
+            Some(peer) if !has_arrived() => Err(Box::new(self.loss_of(peer))),
             _ => Ok(()),
         }
     }
@@ -84,7 +84,7 @@ impl State {
     /// Receives an eager message that is next in its sender's queue, with no request.
     #[inline(always)]
     fn receive_unposted(&mut self, from: Peer, wanted: Envelope, buffer: &Buffer, looks: u32) -> Option<Outcome> {
-        if self.unexpected.find(wanted).is_some() || !self.outbox.stalled.is_empty() {
+        if !self.is_near(from) || self.unexpected.find(wanted).is_some() || !self.outbox.stalled.is_empty() {
             return None;
         }
         let inlet = self.shm.inlet_of(from.0);

@@ -63,6 +63,11 @@ impl Engine {
 impl State {
     #[inline(always)]
     fn is_eager(&self, to: Peer, len: usize) -> bool {
-        len <= self.limits.eager && (len <= INLINE_PAYLOAD || !self.shm.is_congested(to.0))
+        len <= self.limits.eager && (len <= INLINE_PAYLOAD || !self.is_peer_congested(to))
+    }
+
+    #[inline(always)]
+    fn is_peer_congested(&self, peer: Peer) -> bool {
+        if self.is_near(peer) { self.shm.is_congested(peer.0) } else { self.far.congested.contains(&peer) }
     }
 }

@@ -158,7 +158,9 @@ impl Engine {
     /// Sleeps on until there is a reason to look again. Returns whether it saw `is_done` hold.
     pub(crate) fn stall(&self, nap: Nap<'_>, is_done: &mut dyn FnMut() -> bool, awaited: &dyn Fn() -> Awaited) -> bool {
         let Some(observer) = self.observation.observer.get() else { return false };
-        let stall = Stall(observer, observer.stall_begins(awaited()));
+        let is_open_ended = self.has_living_strangers();
+        let awaited = if is_open_ended { Awaited::Outside("possibly a process of another job") } else { awaited() };
+        let stall = Stall(observer, observer.stall_begins(awaited));
         loop {
             // First, so that the look below sees all that happened before the question was asked.
             let question = self.observation.question.get().load(Acquire);
@@ -168,7 +170,7 @@ impl Engine {
             if is_done() {
                 return true;
             }
-            if nap.has_rung() {
+            if nap.has_rung() || is_open_ended != self.has_living_strangers() {
                 return false;
             }
             observer.stall_goes_on(stall.1, question);

@@ -30,11 +30,12 @@ pub fn world(size: usize) -> Vec<&'static Engine> {
 
 pub fn world_with(size: usize, roster: impl Fn() -> Box<dyn Roster>) -> Vec<&'static Engine> {
     let segment = memfd(c"tutti-test", 0).expect("a memfd");
+    let job = tutti_sys::process::random() as u32;
     let start = |rank| {
         let lock = Box::leak(Box::new(BiasedLock::new()));
         std::mem::forget(lock.lock());
         let (size, segment) = (size as u32, segment.as_fd());
-        let setup = Setup { lock, job: 1, rank, size, segment, crowded: false, roster: roster() };
+        let setup = Setup { lock, job, rank, size, segment, crowded: false, roster: roster() };
         &*Box::leak(Box::new(Engine::new(setup).expect("an engine")))
     };
     (0..size as u32).map(start).collect()

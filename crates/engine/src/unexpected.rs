@@ -61,12 +61,14 @@ impl Message {
 
 impl Body {
     /// # Safety
-    /// `payload` must be readable for `len` bytes, and for a whole inline payload at least.
+    /// `payload` must be readable for `len` bytes.
     #[inline]
     pub unsafe fn copy_of(payload: *const u8, len: usize) -> Self {
         if len <= INLINE_PAYLOAD {
+            let mut bytes = [MaybeUninit::uninit(); INLINE_PAYLOAD];
             // SAFETY: the caller's promise.
-            return Self::Short(unsafe { ptr::read(payload.cast()) });
+            unsafe { ptr::copy_nonoverlapping(payload.cast(), bytes.as_mut_ptr(), len) };
+            return Self::Short(bytes);
         }
         let mut bytes = Box::new_uninit_slice(len);
         // SAFETY: the caller's promise, and `bytes` is new.

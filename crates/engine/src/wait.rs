@@ -129,6 +129,7 @@ impl Engine {
             let state = self.state();
             let is_owed = |stage| stage != Stage::Posted;
             state.outbox.stalled.is_empty()
+                && state.far.net.as_ref().is_none_or(|net| net.is_flushed())
                 && !state.requests.in_flight().any(|(_, entry)| entry.is_detached && is_owed(entry.stage))
         };
         self.wait_on(|| Awaited::DetachedSends, is_drained)
@@ -174,9 +175,12 @@ impl Engine {
     ) -> Result<bool, Box<Failure>> {
         self.heed_questions(Some(awaited));
         let nap = {
-            let state = self.state();
+            let state = &mut *self.state();
+            let stalled_on = state.outbox.stalled.iter().copied().filter(|&peer| state.shm.has_rank(peer));
             // SAFETY: the nap ends within this call, for which `self` is borrowed.
-            unsafe { state.shm.prepare_to_sleep(state.outbox.stalled.iter().copied()) }
+            let nap = unsafe { state.shm.prepare_to_sleep(stalled_on) };
+            state.far.net.iter_mut().for_each(|net| net.prepare_to_sleep());
+            nap
         };
         if self.step() || self.state().rescue_streams() {
             *idleness = Idleness::default();

@@ -24,6 +24,10 @@ pub(crate) const CANCEL: u8 = 5;
 pub(crate) const CANCELLED: u8 = 6;
 /// The receive's token: the sender has given up.
 pub(crate) const WITHDRAWN: u8 = 7;
+/// To a far peer: 1 asks for offers instead of eager data, and 0 ends that.
+pub(crate) const CONGESTED: u8 = 8;
+/// To a far peer: nothing but a reason to wake up.
+pub(crate) const WAKE: u8 = 9;
 
 /// A packet that carries no user data.
 #[derive(Clone, Copy)]
@@ -41,6 +45,8 @@ pub(crate) struct Offer {
 }
 
 impl Note {
+    pub const PAYLOAD: usize = size_of::<[u64; 3]>();
+
     pub fn about(kind: u8, token: u64) -> Self {
         Self { header: Header { kind, words: [token, 0] }, payload: [0; 3] }
     }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use proptest::prelude::*;
 use tutti_datatype::Buffer;
 use tutti_engine::{
-    ANY_SOURCE, ANY_TAG, Context, Engine, Envelope, Failure, Mode, Outcome, Peer, Request, Roster, testing,
+    ANY_SOURCE, ANY_TAG, Context, Engine, Envelope, Failure, Group, Mode, Outcome, Peer, Request, Roster, testing,
 };
 use tutti_params::Params;
 
@@ -142,6 +142,46 @@ fn a_receiver_learns_that_its_sender_gave_up() {
     engines[0].abandon(send);
     settle(&engines);
     assert!(matches!(*finished(engines[1], receive).failure.unwrap(), Failure::Abandoned));
+}
+
+#[test]
+fn ranks_of_two_jobs_exchange_messages_of_every_size_in_order() {
+    let engines = [testing::world(1)[0], testing::world(2)[1]];
+    let meet = |here: &Engine, there: &Engine| here.recognise(&there.introduce(&Group::new(vec![there.me()]))).unwrap();
+    let others = [meet(engines[0], engines[1]).peer(0), meet(engines[1], engines[0]).peer(0)];
+    let lens = [0, 8, 33, 32 << 10, (32 << 10) + 1, 5 * LARGE].repeat(10);
+    let sides = [0, 1].map(|side| {
+        let (engine, other, lens) = (engines[side], others[side], lens.clone());
+        engine.spawn(async move {
+            let mut sent = pattern(5 * LARGE, side);
+            let expected = pattern(5 * LARGE, 1 - side);
+            let send = |&len: &usize| engine.send(other, envelope(0, 1), &buffer(&mut sent[..len]), Mode::Standard);
+            let sends: Vec<_> = lens.iter().filter_map(send).collect();
+            for len in lens {
+                let mut room = vec![0; len];
+                assert_eq!(
+                    engine.completion(engine.receive(Some(other), envelope(0, 1), &buffer(&mut room))).await.len,
+                    len
+                );
+                assert!(room == expected[..len]);
+            }
+            for send in sends {
+                assert!(engine.completion(send).await.failure.is_none());
+            }
+            Outcome::DONE
+        })
+    });
+    while !(engines[0].is_complete(sides[0]) && engines[1].is_complete(sides[1])) {
+        settle(&engines);
+    }
+}
+
+#[test]
+fn a_process_of_another_job_that_does_not_exist_fails_the_receive() {
+    let engine = testing::world(1)[0];
+    let nobody = engine.recognise(&[engine.address(Peer(0)) + (1 << 32) + 7]).unwrap().peer(0);
+    let failure = engine.receive_blocking(Some(nobody), envelope(0, 1), &Buffer::empty()).failure.unwrap();
+    assert!(matches!(*failure, Failure::StrangerLost { rank: 7, cause: None }));
 }
 
 struct SecondRank(Rc<Cell<bool>>);

@@ -108,6 +108,8 @@ impl Recorder<'_> {
         let summary = &mut self.record.summary;
         let class = bytes.checked_sub(1).map_or(0, |below| 65 - below.leading_zeros() as usize);
         let peer = summary.peers[kind].get_mut((u64::from(to) / peer_group_len(summary.ranks)) as usize);
+        // A process of another job has no place in the map.
+        let peer = peer.filter(|_| u64::from(to) < summary.ranks);
         for amount in peer.into_iter().chain([&mut summary.sizes[kind][class]]) {
             amount.messages += 1;
             amount.bytes = amount.bytes.saturating_add(bytes);

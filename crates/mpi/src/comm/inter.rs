@@ -100,14 +100,14 @@ fn join(
         meet_leader(engine, local, spot, partner)
     });
     let Introduction { context, addresses } = announce(engine, side, leader, learnt)?;
-    let peers: Option<Vec<Peer>> = addresses.into_iter().map(|address| engine.peer_at(address)).collect();
-    let peers =
-        peers.ok_or_else(|| Error::new(Class::Comm, "The remote group has a process that cannot be reached."))?;
-    if let Some(shared) = peers.iter().find_map(|&peer| local.rank_of(peer)) {
+    let remote = engine
+        .recognise(&addresses)
+        .map_err(|error| Error::new(Class::Comm, format!("The remote group cannot be reached: {error}.")))?;
+    if let Some(shared) = remote.peers().find_map(|peer| local.rank_of(peer)) {
         let cause = format!("Rank {shared} of the local group is also in the remote group. The two must be disjoint.");
         return Err(Error::new(Class::Comm, cause));
     }
-    Ok(Channel::inter(context, local.clone(), Members::new(peers), side.rank()))
+    Ok(Channel::inter(context, local.clone(), remote, side.rank()))
 }
 
 /// Each leader offers a fresh context and lists its group. Both take the lower offer.
@@ -121,7 +121,7 @@ fn meet_leader(engine: &Engine, local: &Members, spot: Context, partner: Peer) -
     let bridge =
         Channel::inter(spot.derive(me.min(other)).derive(me.max(other)), alone(engine.me()), alone(partner), 0);
     let offer = engine.fresh_context().0;
-    let ours: Vec<u64> = [offer].into_iter().chain(local.peers().map(|peer| engine.address(peer))).collect();
+    let ours: Vec<u64> = [offer].into_iter().chain(engine.introduce(local)).collect();
     let mut addresses = tutti_coll::allgatherv(engine, &bridge, &ours)?.concat();
     Ok(Introduction { context: Context(offer.min(addresses.remove(0))), addresses })
 }

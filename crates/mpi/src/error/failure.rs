@@ -31,6 +31,10 @@ impl From<Box<Failure>> for Error {
                 Class::ProcAborted,
                 format!("Rank {} of MPI_COMM_WORLD has ended, so it cannot take part.", peer.0),
             ),
+            Failure::StrangerLost { rank, cause } => {
+                let fate = cause.map_or("has ended".into(), |cause| format!("cannot be reached ({cause})"));
+                Self::new(Class::ProcAborted, format!("Rank {rank} of a connected job {fate}, so it cannot take part."))
+            }
             Failure::LauncherLost => Self::new(Class::ProcAborted, "The launcher that started this job is gone."),
             Failure::Abandoned => Self::new(Class::Other, "The operation was given up before it could complete."),
             Failure::Task(error) => match error.downcast::<Self>() {

@@ -154,6 +154,7 @@ impl Process {
             check::close(self);
             state.main_thread.set(None);
             state.current.take();
+            self.engine().rest();
             link::leave();
         }
     }

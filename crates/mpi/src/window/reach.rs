@@ -73,7 +73,7 @@ impl Window {
     #[cold]
     pub(super) fn unreachable(&self, rank: usize, cause: &io::Error) -> Error {
         let advice = match cause.raw_os_error() {
-            Some(libc::ESRCH) => return Box::new(Failure::PeerLost { peer: self.targets[rank].peer }).into(),
+            Some(libc::ESRCH) => return Box::new(self.engine.loss_of(self.targets[rank].peer)).into(),
             Some(libc::EFAULT) => "Has the origin buffer or the window's memory been freed?",
             Some(libc::EPERM) => "Set shm_single_copy to false if the program changes its privileges.",
             _ => "Has that rank finalized without freeing the window?",

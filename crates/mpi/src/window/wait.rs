@@ -92,7 +92,7 @@ impl Window {
             })?;
         }
         match lost {
-            Some(rank) if !done => Err(Box::new(Failure::PeerLost { peer: self.targets[rank].peer }).into()),
+            Some(rank) if !done => Err(Box::new(self.engine.loss_of(self.targets[rank].peer)).into()),
             _ => Ok(()),
         }
     }

@@ -175,12 +175,16 @@ impl Net {
     pub fn prepare_to_sleep(&mut self) {
         self.watcher();
         self.watcher.iter().for_each(|watcher| watcher.watch(&self.poller));
-        self.must_survey = true;
+        self.be_thorough();
     }
 
-    /// Makes sure that the end of `peer` will be noticed, and makes the next poll a thorough one.
+    /// Makes sure that the end of `peer` will be noticed.
     pub fn keep_an_eye_on(&mut self, peer: u64) {
         self.socket_to(peer);
+    }
+
+    /// Makes the next poll look at every socket.
+    pub fn be_thorough(&mut self) {
         self.must_survey = true;
     }
 

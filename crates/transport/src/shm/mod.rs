@@ -175,6 +175,11 @@ impl Shm {
         }
     }
 
+    #[inline(always)]
+    pub fn has_rank(&self, rank: u32) -> bool {
+        (rank as usize) < self.outlets.len()
+    }
+
     /// How many inlets there are to poll. The number only grows.
     #[inline(always)]
     pub fn inlets(&self) -> usize {
@@ -229,11 +234,11 @@ impl Shm {
     ///
     /// # Safety
     /// The nap must not outlive `self`. It borrows nothing, so that other threads can use `self` meanwhile.
-    pub unsafe fn prepare_to_sleep<'a>(&self, stalled_on: impl ExactSizeIterator<Item = u32>) -> Nap<'a> {
+    pub unsafe fn prepare_to_sleep<'a>(&self, stalled_on: impl Iterator<Item = u32> + Clone) -> Nap<'a> {
         // SAFETY: the caller's promise.
         let desk: &'a Desk = unsafe { &*self.outlets[self.rank as usize].desk };
         let nap = desk.doorbell.arm();
-        desk.awaits_room.store(stalled_on.len() != 0, Relaxed);
+        desk.awaits_room.store(stalled_on.clone().next().is_some(), Relaxed);
         stalled_on.for_each(|peer| self.outlets[peer as usize].producer.mark_stalled());
         let wakers_fence = &self.segment.common().wakers_fence;
         if wakers_fence.load(Relaxed) || !membarrier::fence_processes() {
