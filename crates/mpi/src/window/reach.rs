@@ -5,7 +5,6 @@ use std::io;
 
 use smallvec::SmallVec;
 use tutti_datatype::Buffer;
-use tutti_engine::Failure;
 use tutti_sys::cross_memory;
 use tutti_sys::scatter::{self, Direction, Run};
 

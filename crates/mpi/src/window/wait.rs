@@ -3,7 +3,7 @@
 use std::hint;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use tutti_engine::{Awaited, Failure};
+use tutti_engine::Awaited;
 
 use super::board::Roll;
 use super::{Target, Window};
