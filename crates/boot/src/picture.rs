@@ -79,7 +79,6 @@ records! {
     pub struct NearMiss {
         pub peer: u32,
         pub tag: i32,
-        pub bytes: u64,
         /// Present if it is another one than the receive's.
         pub comm: Option<String>,
     }

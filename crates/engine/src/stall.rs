@@ -131,11 +131,11 @@ impl Engine {
         }
     }
 
-    /// The sender, envelope and length of a message that no receive has taken, and that `is_wanted` accepts.
-    pub fn find_unreceived(&self, is_wanted: impl Fn(Peer, Envelope) -> bool) -> Option<(Peer, Envelope, usize)> {
+    /// The sender and envelope of a message that no receive has taken, and that `is_wanted` accepts.
+    pub fn find_unreceived(&self, is_wanted: impl Fn(Peer, Envelope) -> bool) -> Option<(Peer, Envelope)> {
         let state = self.state();
         let found = state.unexpected.messages().find(|message| is_wanted(message.from, message.envelope))?;
-        Some((found.from, found.envelope, found.len))
+        Some((found.from, found.envelope))
     }
 
     /// For a thread that has nothing to do. `None` means that it is polling.

@@ -87,7 +87,7 @@ impl View<'_> {
             let is_own =
                 index == 0 && !wait.is_polling && wait.call != "MPI_Finalize" && !wait.call.starts_with("MPI_Wait");
             let name = match &*transfer.origin {
-                "" if is_own || transfer.collective.is_some() && transfer.comm.is_empty() => "",
+                "" if is_own || transfer.collective.is_some() && wait.call == "MPI_Finalize" => "",
                 "" if transfer.collective.is_some() => "a collective",
                 "" if transfer.is_send => "a send",
                 "" => "a receive",

@@ -128,14 +128,9 @@ fn near_miss(process: &Process, comms: &[Rc<Comm>], receive: &Pending) -> Option
         [wanted.tag == ANY_TAG || wanted.tag == sent.tag, wanted.context == sent.context, is_from_source]
     };
     let is_programs = |context: Context| context == context.without_lane() && comm_of(comms, context).is_some();
-    let (from, sent, len) = [WRONG_TAG, WRONG_COMM, WRONG_SOURCE].into_iter().find_map(|miss| {
+    let (from, sent) = [WRONG_TAG, WRONG_COMM, WRONG_SOURCE].into_iter().find_map(|miss| {
         process.engine().find_unreceived(|from, sent| agreement(from, sent) == miss && is_programs(sent.context))
     })?;
     let other_comm = comm_of(comms, sent.context).filter(|_| sent.context != wanted.context);
-    Some(NearMiss {
-        peer: from.0,
-        tag: sent.tag,
-        bytes: check::without_header(len) as u64,
-        comm: other_comm.map(Comm::to_string),
-    })
+    Some(NearMiss { peer: from.0, tag: sent.tag, comm: other_comm.map(Comm::to_string) })
 }
