@@ -3,7 +3,7 @@
 // ranks: 2
 // flags: --check
 // exit: 1
-// stderr: \A.*do not match\n  Rank 0 sent 4 x MPI_INT with tag 0 on MPI_COMM_WORLD.\n  MPI_Recv.* takes it as 8 x MPI_FLOAT.\n.*\n.*\n.* tag 1 
+// stderr: \A.*do not match\n  Rank 0 sent 4 x MPI_INT with tag 0 on MPI_COMM_WORLD.\n  MPI_Recv at main .*:33\) takes it as 8 x MPI_FLOAT.\n.*\n.*\n.* tag 1 
 // stderr: 2 x \{MPI_INT, MPI_DOUBLE\}.*\n  MPI_Irecv.* 2 x \{MPI_DOUBLE, MPI_INT\}
 // stderr: MPI_Mrecv.*\n  MPI_BYTE matches only MPI_BYTE
 // stderr: MPI_Recv_init.* 1 x MPI_DOUBLE

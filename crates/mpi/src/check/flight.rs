@@ -133,7 +133,7 @@ impl Transfer {
             let copied = Outgoing::new(send.payload.clone(), send.rank, send.to, SendMode::Standard);
             copied.copy.set(Some(PackedCopy::of(message)?));
             copied.post(process, Buffer::empty());
-            let (comm, site) = (self.comm.clone(), self.site.clone());
+            let (comm, site) = (self.comm.clone(), self.site.fixed());
             Ok(Rc::new(Self { comm, site, outgoing: Some(copied), incoming: None }).follow(process))
         })
     }

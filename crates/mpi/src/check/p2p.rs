@@ -55,7 +55,10 @@ unsafe fn claimed<'a>(process: &'a Process, data: Data, message: &mut MessageHan
     let receive = receive.map_err(|error| process.raised_on_message(error, *message))?;
     Ok(process.post_claimed(&receive.room()?, message)?.map(|(comm, request)| {
         receive.request.set(Some(request));
-        Checked { process, transfer: Transfer { comm, site: Site::here(), outgoing: None, incoming: Some(receive) } }
+        Checked {
+            process,
+            transfer: Transfer { comm, site: Site::of_current_call(), outgoing: None, incoming: Some(receive) },
+        }
     }))
 }
 
@@ -96,7 +99,7 @@ impl<'a> Checked<'a> {
         let payload = |half: Half| unsafe { Payload::new(process, half.0) };
         let (sent, room) = (send.map(|(half, _)| payload(half)).transpose()?, receive.map(payload).transpose()?);
         let comm: Rc<Comm> = process.comm(comm)?;
-        let mut transfer = Transfer { comm, site: Site::here(), outgoing: None, incoming: None };
+        let mut transfer = Transfer { comm, site: Site::of_current_call(), outgoing: None, incoming: None };
         if let Some((sent, ((_, rank, tag), mode))) = sent.zip(send) {
             transfer.outgoing =
                 Destination::new(&transfer.comm, rank, tag)?.map(|to| Outgoing::new(sent, rank, to, mode));
@@ -125,7 +128,8 @@ impl<'a> Checked<'a> {
     }
 
     pub fn begin(self) -> Result<RequestHandle> {
-        let (process, transfer) = (self.process, Rc::new(self.transfer));
+        let (process, transfer) =
+            (self.process, Rc::new(Transfer { site: self.transfer.site.fixed(), ..self.transfer }));
         let (site, footprint) = (transfer.site.clone(), transfer.footprint());
         transfer.post(process)?;
         let stage = Stage::Running(transfer.clone().follow(process));
@@ -136,7 +140,8 @@ impl<'a> Checked<'a> {
     }
 
     pub fn plan(self) -> Result<RequestHandle> {
-        let (process, transfer) = (self.process, Rc::new(self.transfer));
+        let (process, transfer) =
+            (self.process, Rc::new(Transfer { site: self.transfer.site.fixed(), ..self.transfer }));
         let (site, footprint) = (transfer.site.clone(), transfer.footprint());
         let request = process.register_operation(Rc::new(Handled(transfer)), Stage::Inactive)?;
         process.watch_request(request, site, footprint).map(|()| request)

@@ -25,7 +25,7 @@ pub(super) fn finding(process: &Process, headline: &'static str, site: &Site, de
     let Findings { seen, told } = &process.check.findings;
     let (mut seen, mut told) = (seen.borrow_mut(), told.borrow_mut());
     if told.len() > MOST_FINDINGS
-        || !seen.insert((headline, site.clone()))
+        || !seen.insert((headline, site.fixed()))
         || !told.insert((headline, site.to_string()))
     {
         return;

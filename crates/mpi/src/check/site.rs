@@ -43,6 +43,16 @@ impl Site {
         Self { call: CALL.get(), callers }
     }
 
+    /// Spares a blocking call the walk, which can wait until there is a finding. It must not outlive the call.
+    pub fn of_current_call() -> Self {
+        Self { call: CALL.get(), callers: [0; MOST_CALLERS] }
+    }
+
+    /// The same, fit to be kept.
+    pub fn fixed(&self) -> Self {
+        if self.callers[0] == 0 { Self { call: self.call, ..Self::here() } } else { self.clone() }
+    }
+
     /// Such as "MPI_Send at exchange (halo.c:41)". Reading debug information is slow, so it pays to ask for many.
     pub fn describe_all(sites: &[&Self]) -> Vec<String> {
         let places =
@@ -57,7 +67,7 @@ impl Site {
 
 impl fmt::Display for Site {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&Self::describe_all(&[self])[0])
+        formatter.write_str(&Self::describe_all(&[&self.fixed()])[0])
     }
 }
 
