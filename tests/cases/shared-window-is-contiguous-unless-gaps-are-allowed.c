@@ -44,7 +44,7 @@ int main(void) {
             CHECK(bytes == other * (MPI_Aint)sizeof(int) && unit == sizeof(int));
         }
         OK(MPI_Win_shared_query(win, MPI_PROC_NULL, &bytes, &unit, &first));
-        CHECK(first == parts[1] && (parts[2] == parts[1] + 1) == !gaps);
+        CHECK(parts[0] == NULL && first == parts[1] && (parts[2] == parts[1] + 1) == !gaps);
         CHECK(parts[1][0] == 10 && parts[2][0] == 20 && parts[2][1] == 21);
         OK(MPI_Win_free(&win));
     }

@@ -12,6 +12,11 @@ use crate::{Awaited, Engine, Failure, Outcome, Request};
 /// A launcher cannot ring a doorbell, so a sleeper looks this often for peers that have ended.
 const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 
+const LONG_YIELD_SECONDS: f64 = 1e-3;
+/// How many short yields make up for a long one.
+const LONG_YIELD_WEIGHT: u32 = 16;
+const SECONDS_WITHOUT_YIELDS: f64 = 0.05;
+
 const SPINS_PER_CLOCK_READ: u32 = 64;
 const FAILED_POLLS_PER_LOSS_CHECK: u32 = 1 << 14;
 
@@ -140,14 +145,33 @@ impl Engine {
         idleness.spins += 1;
         let must_share = self.yields.get() || self.lock.is_shared();
         if must_share {
-            self.give_way();
+            self.linger_politely(idleness);
         } else {
             hint::spin_loop();
         }
         if must_share || idleness.spins.is_multiple_of(SPINS_PER_CLOCK_READ) {
             self.heed_questions(Some(awaited));
             let now = clock::now();
-            idleness.is_tired = now >= *idleness.sleep_at.get_or_insert(now + self.spin_seconds.get());
+            idleness.is_tired |= now >= *idleness.sleep_at.get_or_insert(now + self.spin_seconds.get());
+        }
+    }
+
+    /// Yielding to a process that computes costs its whole time slice, whereas a sleeper runs as soon as it is rung.
+    #[inline(never)]
+    fn linger_politely(&self, idleness: &mut Idleness) {
+        let before = clock::now();
+        if before < self.yields_resume_at.get() {
+            idleness.is_tired = true;
+            return;
+        }
+        self.give_way();
+        let lost = clock::now() - before;
+        // One long yield may be an accident.
+        let is_long = lost > LONG_YIELD_SECONDS;
+        self.long_yields.update(|score| if is_long { score + LONG_YIELD_WEIGHT } else { score.saturating_sub(1) });
+        if self.long_yields.get() > 2 * LONG_YIELD_WEIGHT {
+            self.long_yields.set(2 * LONG_YIELD_WEIGHT);
+            self.yields_resume_at.set(before + lost + SECONDS_WITHOUT_YIELDS);
         }
     }
 

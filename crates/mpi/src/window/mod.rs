@@ -158,7 +158,7 @@ impl Window {
             return Err(Error::new(Class::RmaFlavor, "A window from MPI_Win_create_dynamic has no shared memory."));
         }
         let visible = |target: &Target| match target.reach {
-            Reach::Mapped => target.part,
+            Reach::Mapped if target.part.size > 0 => target.part,
             _ => Part { address: 0, size: 0, ..target.part },
         };
         match rank {
