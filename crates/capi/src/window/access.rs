@@ -6,7 +6,7 @@ use tutti_mpi::window::{Local, Remote};
 use super::target;
 use crate::prelude::*;
 
-#[inline]
+#[inline(always)]
 pub unsafe fn put(
     process: &Process,
     origin: Address,
@@ -23,7 +23,7 @@ pub unsafe fn put(
     unsafe { process.window(win)?.put(process, local(origin, origin_count, origin_type), remote) }
 }
 
-#[inline]
+#[inline(always)]
 pub unsafe fn get(
     process: &Process,
     origin: Address,
@@ -86,7 +86,7 @@ pub unsafe fn get_accumulate(
     }
 }
 
-#[inline]
+#[inline(always)]
 pub unsafe fn fetch_and_op(
     process: &Process,
     origin: Address,

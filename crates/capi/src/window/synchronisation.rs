@@ -58,7 +58,7 @@ pub fn win_unlock_all(process: &Process, win: WindowHandle) -> Result<()> {
     process.window(win)?.unlock_all()
 }
 
-#[inline]
+#[inline(always)]
 pub fn win_flush(process: &Process, rank: i32, win: WindowHandle) -> Result<()> {
     process.window(win)?.flush(target(rank))
 }

@@ -66,7 +66,7 @@ impl Window {
     }
 
     /// Also serves as `MPI_Win_flush_local`.
-    #[inline]
+    #[inline(always)]
     pub fn flush(&self, rank: Option<i32>) -> Result<()> {
         let Some(rank) = rank else { return Ok(()) };
         if !self.target(rank)?.access.get().is_locked() {
@@ -98,7 +98,7 @@ impl Window {
     }
 
     /// Only a put needs the full fence, which keeps later loads from overtaking its stores; atomics have their own.
-    #[inline]
+    #[inline(always)]
     fn publish_stores(&self) {
         if self.has_unfenced_stores.replace(false) {
             fence(SeqCst)

@@ -33,7 +33,7 @@ pub struct Remote {
 impl Window {
     /// # Safety
     /// `origin` describes valid memory.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn put(&self, process: &Process, origin: Local, remote: Remote) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.transfer(process, Direction::Write, origin, remote)? };
@@ -43,7 +43,7 @@ impl Window {
 
     /// # Safety
     /// `origin` describes valid memory.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn get(&self, process: &Process, origin: Local, remote: Remote) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.transfer(process, Direction::Read, origin, remote)? };
