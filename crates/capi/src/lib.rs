@@ -56,6 +56,7 @@ pub mod info;
 pub mod init;
 pub mod op;
 pub mod p2p;
+pub mod partitioned;
 pub mod request;
 pub mod session;
 pub mod status;

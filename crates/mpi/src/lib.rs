@@ -17,6 +17,7 @@ pub mod handle;
 pub mod info;
 pub mod op;
 pub mod p2p;
+pub mod partitioned;
 pub mod process;
 mod profile;
 pub mod request;

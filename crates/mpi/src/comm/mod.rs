@@ -41,6 +41,7 @@ pub struct Comm {
     pub session: Option<Rc<Session>>,
     pub(crate) topology: Option<Rc<Topology>>,
     pub(crate) send_buffer: Attachment,
+    pub(crate) pairings: crate::partitioned::Pairings,
     /// Where `--check` compares the ranks' collective calls.
     pub(crate) check_channel: OnceCell<Rc<Channel>>,
     channel: Rc<Channel>,
@@ -124,6 +125,7 @@ impl Comm {
             session,
             topology: None,
             send_buffer: Attachment::default(),
+            pairings: Default::default(),
             check_channel: OnceCell::new(),
             channel: Rc::new(channel),
             team: Team::new(runtime.selection.clone()),

@@ -163,6 +163,7 @@ impl Process {
         if handle == COMPLETED {
             return Ok(());
         }
+        self.requests.with(handle, |entry| entry.check_may_leave("cancelled"))??;
         match self.requests.with(handle, |entry| (entry.stage, entry.generalized(), entry.operation()))? {
             (stage, Some(generalized), _) => return generalized.cancel(self, stage == Stage::Fulfilled),
             (Stage::Running(request), _, Some(operation)) => operation.cancel(self, request),
@@ -178,6 +179,7 @@ impl Process {
             if let Some(generalized) = self.requests.with(*handle, Entry::generalized)? {
                 return self.free_generalized(handle, &generalized);
             }
+            self.requests.with(*handle, |entry| entry.check_may_leave("freed"))??;
             if check::is_on() {
                 check::freed(self, *handle);
             }
@@ -208,6 +210,15 @@ impl Entry {
 
     pub fn operation(&self) -> Option<Rc<dyn Operation>> {
         if let Kind::Other(operation) = &self.kind { Some(operation.clone()) } else { None }
+    }
+
+    fn check_may_leave(&self, how: &str) -> Result<()> {
+        match (&self.kind, self.stage) {
+            (Kind::Other(operation), Stage::Running(_)) if operation.must_complete() => {
+                Err(self.refusal(&format!("cannot be {how} while it is active. Complete it with MPI_Wait or MPI_Test")))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn generalized(&self) -> Option<Rc<Generalized>> {

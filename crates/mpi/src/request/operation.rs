@@ -24,6 +24,11 @@ pub trait Operation: Any {
         Ok(Stage::Done)
     }
 
+    /// Whether it is an error to free or cancel the request while it runs.
+    fn must_complete(&self) -> bool {
+        false
+    }
+
     fn cancel(&self, process: &Process, running: Request) {
         process.engine().cancel(running);
     }
