@@ -49,6 +49,7 @@ impl EntryPoint<'_> {
         let entered = match function.needs {
             Needs::OpenLibrary => format!("enter({name:?}, true, {subject}, |process| {call})"),
             Needs::Lock => format!("enter({name:?}, false, {subject}, |process| {call})"),
+            Needs::Tools => format!("enter_tools({name:?}, {}, |process| {call})", function.name != "T_init_thread"),
             Needs::Nothing => format!("without_lock({name:?}, {subject}, || {call})"),
         };
         format!("CValue::store({entered})")
@@ -88,8 +89,19 @@ impl EntryPoint<'_> {
         match (parameter.large_only, self.form) {
             (true, Form::Plain) => "None".into(),
             (true, Form::Large) => format!("Some({})", self.conversion(parameter)),
+            (false, _) if parameter.optional => self.optional_conversion(parameter),
             (false, _) => self.conversion(parameter),
         }
+    }
+
+    /// A slot must outlive the handler, so it cannot be made inside an `if`.
+    fn optional_conversion(&self, parameter: &Parameter) -> String {
+        let name = &parameter.name;
+        if parameter.kind.shape == Shape::String || parameter.length != Length::Scalar {
+            return format!("if {name}.is_null() {{ None }} else {{ Some({}) }}", self.conversion(parameter));
+        }
+        let slot = if parameter.direction == Direction::Out { "OutSlot" } else { "InOutSlot" };
+        format!("{slot}::new({name}, {name:?}).ok().as_mut().map({slot}::get)")
     }
 
     fn conversion(&self, parameter: &Parameter) -> String {
@@ -99,7 +111,8 @@ impl EntryPoint<'_> {
         match (parameter.kind.shape, parameter.direction, &parameter.length) {
             (Shape::Buffer, ..) => format!("{name}.load()"),
             (Shape::Callback, ..) => {
-                let state = self.function.parameter("extra_state").map_or("", |_| ", extra_state");
+                let state = self.function.parameters.iter().find(|other| other.kind.name == "extra_state");
+                let state = state.map_or_else(String::new, |state| format!(", {}", state.name));
                 format!("{name}.wrap({name:?}{state})?")
             }
             (Shape::String, Direction::Out, _) => format!("OutString::new({named}, {len})"),

@@ -39,7 +39,7 @@ pub fn signature(function: &Function) -> String {
     let process = (function.needs != Needs::Nothing).then(|| "process: &Process".to_owned());
     let parameters = function.handled().map(|parameter| {
         let neutral = neutral_type(parameter);
-        let optional = parameter.large_only || parameter.kind.shape == Shape::Weights;
+        let optional = parameter.optional || parameter.large_only || parameter.kind.shape == Shape::Weights;
         format!("{}: {}", parameter.name, if optional { format!("Option<{neutral}>") } else { neutral })
     });
     let large = function.sized.then(|| "large: bool".to_owned());

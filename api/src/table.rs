@@ -29,6 +29,8 @@ pub struct Function {
 pub enum Needs {
     OpenLibrary,
     Lock,
+    /// The lock. Errors are `MPI_T` codes, and reach no handler.
+    Tools,
     Nothing,
 }
 
@@ -39,6 +41,8 @@ pub struct Parameter {
     pub direction: Direction,
     pub length: Length,
     pub large_only: bool,
+    /// The pointer may be null.
+    pub optional: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,6 +126,7 @@ impl Function {
                 "->" => function.returns = Some(kind(marks.next().unwrap_or_default())?),
                 "sized" => function.sized = true,
                 "anytime" => function.needs = Needs::Lock,
+                "tool" => function.needs = Needs::Tools,
                 "unlocked" => function.needs = Needs::Nothing,
                 _ => return Err(format!("unknown mark `{mark}`")),
             }
@@ -151,17 +156,18 @@ impl Parameter {
             Some((kind, "")) => (kind, Length::Unknown),
             Some((kind, length)) => (kind, Length::Given(length.into())),
         };
-        let (mut direction, mut large_only) = (Direction::In, false);
+        let (mut direction, mut large_only, mut optional) = (Direction::In, false, false);
         for word in words {
             match word {
                 "large_only" => large_only = true,
+                "optional" => optional = true,
                 "out" => direction = Direction::Out,
                 "inout" => direction = Direction::InOut,
                 "ref" => direction = Direction::Ref,
                 _ => return Err(format!("unknown word `{word}`")),
             }
         }
-        Ok(Self { name: name.trim().into(), kind: kind(kind_name)?, direction, length, large_only })
+        Ok(Self { name: name.trim().into(), kind: kind(kind_name)?, direction, length, large_only, optional })
     }
 }
 

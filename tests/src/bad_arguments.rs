@@ -19,6 +19,8 @@ pub fn trials() -> Vec<Trial> {
     let mut functions = built_functions();
     // The others have no way to report an error, or end the job anyway.
     functions.retain(|function| function.returns.is_none() && function.name != "Abort");
+    // These would all fail for want of `MPI_T_init_thread`, and many of their pointers may be null.
+    functions.retain(|function| function.chapter != "tools");
     let chapters = functions.chunk_by(|one, next| one.chapter == next.chapter);
     let as_trial = |chapter: &[Function]| {
         let calls: String = chapter.iter().flat_map(bad_calls).collect();

@@ -13,7 +13,7 @@ use crate::job::output;
 use crate::needs::{Need, reference_header, trial};
 use crate::{Result, ensure, paths};
 
-const CHAPTERS_NOT_BUILT: [&str; 3] = ["dynamic", "io", "tools"];
+const CHAPTERS_NOT_BUILT: [&str; 2] = ["dynamic", "io"];
 const STRICT: [&str; 5] = ["-fsyntax-only", "-pedantic", "-Wall", "-Wextra", "-Werror"];
 
 pub fn trials() -> Vec<Trial> {

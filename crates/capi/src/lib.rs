@@ -35,6 +35,8 @@
 //! | `status`, `out status`, `out status[]` | `&Status`, [`OutStatus`](arguments::OutStatus), [`OutStatuses`](arguments::OutStatuses) |
 //! | `weight[]` | `Option` of the array, `None` for `MPI_UNWEIGHTED` |
 //! | `large_only T` | `Option<T>`, `None` in the plain form |
+//! | `optional T` | `Option<T>`, `None` for a null pointer |
+//! | `t_scope` and other constants of `MPI_T` | Enumerations of `tutti_mpi::tools` |
 //! | callbacks | closures that hold `extra_state`; see [`arguments`] |
 //!
 //! A null pointer fails before the handler runs. Outputs reach the program when the handler returns, also with an error.
@@ -60,6 +62,7 @@ pub mod partitioned;
 pub mod request;
 pub mod session;
 pub mod status;
+pub mod tools;
 pub mod topology;
 pub mod window;
 

@@ -26,7 +26,7 @@ mod wire;
 pub use channel::{ANY_SOURCE, ANY_TAG, Channel, Context, Envelope, Lane};
 pub use engine::{Doorbell, Engine, Roster, Setup};
 pub use group::{Group, Peer};
-pub use meter::{Meter, Traffic};
+pub use meter::{Meter, QueueDepths, Traffic};
 pub use outcome::{Failure, Outcome};
 pub use requests::Request;
 pub use send::Mode;

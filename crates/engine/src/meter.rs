@@ -10,6 +10,14 @@ pub enum Traffic {
     OneSided,
 }
 
+/// What waits to be matched.
+#[derive(Clone, Copy, Debug)]
+pub struct QueueDepths {
+    pub posted: usize,
+    pub unexpected: usize,
+    pub unexpected_payload: usize,
+}
+
 /// Its methods run under the lock, and must not use the engine.
 pub trait Meter {
     /// A send or a one-sided access has started.
@@ -18,8 +26,17 @@ pub trait Meter {
 }
 
 impl Engine {
-    pub fn set_meter(&self, meter: &'static dyn Meter) {
-        self.meter.set(Some(meter));
+    pub fn set_meter(&self, meter: Option<&'static dyn Meter>) {
+        self.meter.set(meter);
+    }
+
+    pub fn queue_depths(&self) -> QueueDepths {
+        let state = self.state();
+        QueueDepths {
+            posted: state.posted.len(),
+            unexpected: state.unexpected.len(),
+            unexpected_payload: state.unexpected.payload(),
+        }
     }
 
     #[inline(always)]

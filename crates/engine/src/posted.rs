@@ -36,6 +36,10 @@ impl Posted {
         Self { buckets: empty_buckets(), len: 0, wildcards: 0, posts: 0 }
     }
 
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.len == 0

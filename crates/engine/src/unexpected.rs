@@ -87,6 +87,10 @@ impl Unexpected {
         Self { nodes: vec![Node::FREE], free: NONE, by_envelope, by_context, len: 0, payload: 0 }
     }
 
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
     #[inline(always)]
     pub fn payload(&self) -> usize {
         self.payload

@@ -24,6 +24,7 @@ pub mod request;
 pub mod runtime;
 pub mod session;
 pub mod status;
+pub mod tools;
 pub mod topology;
 pub mod watch;
 pub mod window;

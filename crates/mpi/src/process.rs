@@ -28,6 +28,7 @@ pub struct Process {
     pub errhandlers: errhandler::State,
     pub keyvals: attribute::Keyvals,
     pub codes: Codes,
+    pub tools: crate::tools::State,
     pub allocations: Allocations,
     pub(crate) comm_attributes: attribute::CommAttributes,
     pub(crate) freed_receives: request::FreedReceives,
@@ -92,6 +93,7 @@ fn build() {
         errhandlers: Default::default(),
         keyvals: Default::default(),
         codes: Default::default(),
+        tools: Default::default(),
         allocations: Default::default(),
         comm_attributes: Default::default(),
         freed_receives: Default::default(),
@@ -135,7 +137,7 @@ impl Process {
         GLOBAL.phase.set(if open { Phase::Open } else { Phase::Closed });
     }
 
-    /// Sends every call through [`crate::watch`] until the last close. MPI must be open.
+    /// Sends every call through [`crate::watch`] until [`Process::attach_tools`] finds no tool. MPI must be open.
     pub fn watch_calls(&self) {
         debug_assert!(GLOBAL.phase.get() != Phase::Closed);
         GLOBAL.phase.set(Phase::Watched);

@@ -37,13 +37,16 @@ impl Process {
             let mut recorder = unsafe { Recorder::new(memory.as_ptr(), &identity, start) };
             recorder.enter(this_thread() as _, call, None, start);
             profile.recording.replace(Some((recorder, memory)));
-            self.engine().set_meter(profile);
         }
         Ok(true)
     }
 }
 
 impl Profile {
+    pub fn is_recording(&self) -> bool {
+        self.recording.borrow().is_some()
+    }
+
     pub fn enter(&self, process: &Process, call: &'static str, subject: Subject) {
         if self.recording.borrow().is_none() && !process.is_open() {
             self.opener.set((call, now()));

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use tutti_engine::Group;
 
-use crate::environment::MEMORY_KINDS;
+use crate::environment::memory_kinds;
 use crate::errhandler::{ErrorOwner, Slot};
 use crate::error::{Class, Error, Result};
 use crate::handle::{ErrhandlerHandle, InfoHandle, SessionHandle, Table, kind};
@@ -67,9 +67,11 @@ impl Process {
     }
 
     fn open_session_with(&self, hints: InfoHandle, errhandler: Slot) -> Result<SessionHandle> {
-        let level = requested_level(&self.hints(hints)?)?;
-        let info = Info::from_iter([("thread_level", level.name()), ("mpi_memory_alloc_kinds", MEMORY_KINDS)]);
+        let hints = self.hints(hints)?;
+        let mut info = Info::from_iter([("thread_level", requested_level(&hints)?.name())]);
         let runtime = self.open()?;
+        let kinds = hints.get(memory_kinds::SUPPORTED_KEY).unwrap_or(&runtime.params.memory_alloc_kinds);
+        info.set(memory_kinds::SUPPORTED_KEY, memory_kinds::granted(kinds));
         let send_buffer = Attachment::default();
         let handle =
             self.sessions.insert_with(|handle| Rc::new(Session { handle, errhandler, info, runtime, send_buffer }));

@@ -25,6 +25,7 @@ pub fn before(process: &Process, call: &'static str, needs_open: bool, subject: 
 #[inline(never)]
 pub fn after(process: &Process, _call: &'static str, _subject: Subject, _has_succeeded: bool) {
     process.profile.leave(process);
+    process.deliver_events();
 }
 
 /// Stands in for [`after`] when an exception passes through a handler. A call that returns must forget it.

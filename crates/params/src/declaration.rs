@@ -1,6 +1,7 @@
 //! The `params!` macro, and what it records about each parameter.
 
 use crate::Params;
+use crate::kind::Form;
 
 /// All that is known about one parameter.
 #[derive(Debug)]
@@ -12,6 +13,7 @@ pub struct Declaration {
     pub open_mpi: &'static [Alias],
     pub(crate) doc: &'static str,
     pub(crate) takes: fn() -> String,
+    pub(crate) form: fn() -> Form,
     pub(crate) set: fn(&mut Params, &str) -> Option<()>,
     pub(crate) show: fn(&Params) -> String,
 }
@@ -32,6 +34,15 @@ impl Declaration {
     /// Describes the values that the parameter takes.
     pub fn takes(&self) -> String {
         (self.takes)()
+    }
+
+    pub fn form(&self) -> Form {
+        (self.form)()
+    }
+
+    /// Sets the parameter in `params`, and returns whether `text` is a value that it takes.
+    pub fn assign(&self, params: &mut Params, text: &str) -> bool {
+        (self.set)(params, text).is_some()
     }
 
     /// The parameter's value in `params`, as a user would write it.
@@ -105,6 +116,7 @@ macro_rules! define_params {
             open_mpi: &[$($($crate::Alias { name: $alias, translate: |value| $($translate)?(value) },)*)?],
             doc: concat!($($doc),+),
             takes: || <$kind as Kind>::takes() $(+ &$crate::kind::describe_range::<$kind>($within))?,
+            form: <$kind as Kind>::form,
             set: |params, text| {
                 params.$name = <$kind as Kind>::parse(text)$(.filter(|value| ($within).contains(value)))??;
                 Some(())

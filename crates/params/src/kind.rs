@@ -10,6 +10,21 @@ pub trait Kind {
     fn takes() -> String;
     fn parse(text: &str) -> Option<Self::Value>;
     fn show(value: &Self::Value) -> String;
+
+    fn form() -> Form {
+        Form::Text
+    }
+}
+
+/// What values look like to a program.
+pub enum Form {
+    /// A whole number of 32 bits.
+    Unsigned,
+    /// A whole number of 64 bits.
+    Large,
+    /// One of these words.
+    Choice(Vec<&'static str>),
+    Text,
 }
 
 /// A number of bytes, with an optional binary unit.
@@ -22,6 +37,10 @@ impl Kind for ByteSize {
 
     fn takes() -> String {
         "a size such as 4096, 64KiB or 2MiB".into()
+    }
+
+    fn form() -> Form {
+        Form::Large
     }
 
     fn parse(text: &str) -> Option<usize> {
@@ -61,6 +80,10 @@ impl Kind for bool {
         "true or false".into()
     }
 
+    fn form() -> Form {
+        Form::Choice(vec!["false", "true"])
+    }
+
     fn parse(text: &str) -> Option<bool> {
         match text.to_ascii_lowercase().as_str() {
             "1" | "true" | "t" | "yes" | "y" | "on" | "enabled" => Some(true),
@@ -82,6 +105,13 @@ impl<K: Kind> Kind for Option<K> {
         format!("auto, {}", K::takes())
     }
 
+    fn form() -> Form {
+        match K::form() {
+            Form::Choice(words) => Form::Choice([vec!["auto"], words].concat()),
+            _ => Form::Text,
+        }
+    }
+
     fn parse(text: &str) -> Option<Self::Value> {
         if text.eq_ignore_ascii_case("auto") { Some(None) } else { K::parse(text).map(Some) }
     }
@@ -92,12 +122,16 @@ impl<K: Kind> Kind for Option<K> {
 }
 
 macro_rules! standard_kinds {
-    ($($type:ty => $takes:literal,)*) => {$(
+    ($($type:ty => $form:ident, $takes:literal;)*) => {$(
         impl Kind for $type {
             type Value = $type;
 
             fn takes() -> String {
                 $takes.into()
+            }
+
+            fn form() -> Form {
+                Form::$form
             }
 
             fn parse(text: &str) -> Option<$type> {
@@ -112,11 +146,11 @@ macro_rules! standard_kinds {
 }
 
 standard_kinds! {
-    i32 => "an integer",
-    u32 => "a whole number",
-    u64 => "a whole number",
-    usize => "a whole number",
-    String => "text",
+    i32 => Text, "an integer";
+    u32 => Unsigned, "a whole number";
+    u64 => Large, "a whole number";
+    usize => Large, "a whole number";
+    String => Text, "text";
 }
 
 /// Declares an enumeration that is a [`Kind`]. A variant's first spelling is the one that is shown.
@@ -142,6 +176,10 @@ macro_rules! choice {
 
             fn takes() -> String {
                 $crate::kind::one_of(&[$($spelling),+])
+            }
+
+            fn form() -> $crate::kind::Form {
+                $crate::kind::Form::Choice(vec![$($spelling),+])
             }
 
             fn parse(text: &str) -> Option<Self> {

@@ -1,6 +1,7 @@
 //! The standard ABI's C types. Its integers and sentinels are the neutral ones, so only layouts need converting.
 
 mod callback;
+mod tools;
 
 use std::marker::PhantomData;
 
@@ -9,6 +10,7 @@ use tutti_capi::arguments::{self, CStatus, CValue};
 use tutti_mpi::handle::{Handle, Kind, kind};
 
 pub use self::callback::{CancelFn, CopyFn, DeleteFn, ErrhandlerFn, FreeFn, QueryFn, UserFn};
+pub use self::tools::{DroppedFn, EventFn, EventFreeFn, PvarHandle, ToolConstant};
 
 pub type Assertions = i32;
 pub type Color = i32;

@@ -3,7 +3,7 @@
 use std::backtrace::{Backtrace, BacktraceStatus};
 
 use tutti_mpi::errhandler::{Subject, raise, report};
-use tutti_mpi::error::{Class, Result, SUCCESS};
+use tutti_mpi::error::{Class, Error, Result, SUCCESS};
 use tutti_mpi::process::{self, Process};
 use tutti_mpi::runtime::link;
 use tutti_mpi::watch;
@@ -32,6 +32,24 @@ pub fn enter(
         Ok(()) => SUCCESS,
         Err(error) => raise(&process, call, subject, error),
     }
+}
+
+/// For `MPI_T`, which has its own codes and no error handlers.
+pub fn enter_tools(call: &'static str, needs_init: bool, handler: impl FnOnce(&Process) -> Result<()>) -> i32 {
+    let process = process::enter();
+    let allowed = if needs_init { process.tools.check_initialized() } else { Ok(()) };
+    allowed.and_then(|()| handler(&process)).map_or_else(|error| tool_code(&process, call, error), |()| SUCCESS)
+}
+
+#[cold]
+fn tool_code(process: &Process, call: &str, error: Error) -> i32 {
+    let class = match error.class() {
+        class if class.name().starts_with("MPI_T_") => class,
+        Class::NoMem => Class::ToolMemory,
+        _ => Class::ToolInvalid,
+    };
+    process.codes.remember(call, &Error::new(class, error.cause()));
+    class.code()
 }
 
 /// For calls that must not wait for another thread. Only an error takes the lock.

@@ -1,11 +1,10 @@
 //! The info hints that a communicator keeps. Unknown keys and values are dropped, and no child inherits any.
 
 use super::Comm;
-use crate::environment::MEMORY_KINDS;
+use crate::environment::memory_kinds;
 use crate::info::Info;
 
 pub(super) const RESOURCE_TYPE: &str = "mpi_hw_resource_type";
-const ASSERTED_MEMORY_KINDS: &str = "mpi_assert_memory_alloc_kinds";
 const ASSERTIONS: [&str; 5] = [
     "mpi_assert_no_any_tag",
     "mpi_assert_no_any_source",
@@ -18,9 +17,15 @@ impl Comm {
     /// The hints in effect, defaults included.
     pub fn hints(&self) -> Info {
         let mut hints = Info::from_iter(ASSERTIONS.map(|key| (key, "false")));
-        hints.set("mpi_memory_alloc_kinds", MEMORY_KINDS);
+        hints.set(memory_kinds::SUPPORTED_KEY, self.memory_kinds());
         hints.merge(&self.hints.borrow());
         hints
+    }
+
+    /// The memory allocation kinds of its session, or of the world model. Its windows and files report them too.
+    pub fn memory_kinds(&self) -> String {
+        let of_session = self.session.as_ref().and_then(|session| session.info.get(memory_kinds::SUPPORTED_KEY));
+        memory_kinds::granted(of_session.unwrap_or(&self.runtime.params.memory_alloc_kinds))
     }
 
     /// Hints that `given` does not mention stay as they are.
@@ -31,14 +36,8 @@ impl Comm {
                 hints.set(key, value.to_string());
             }
         }
-        if let Some(kinds) = given.get(ASSERTED_MEMORY_KINDS).filter(|kinds| are_supported(kinds)) {
-            hints.set(ASSERTED_MEMORY_KINDS, kinds);
+        if let Some(kinds) = given.get(memory_kinds::ASSERTED_KEY).filter(|kinds| memory_kinds::are_supported(kinds)) {
+            hints.set(memory_kinds::ASSERTED_KEY, kinds);
         }
     }
-}
-
-/// `kinds` is a list such as "system,mpi:alloc_mem", in which restrictors follow a colon.
-fn are_supported(kinds: &str) -> bool {
-    let mut names = kinds.split(',').map(|kind| kind.split_once(':').map_or(kind, |parts| parts.0).trim());
-    names.all(|name| MEMORY_KINDS.split(',').any(|supported| supported == name))
 }

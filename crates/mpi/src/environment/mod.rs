@@ -2,6 +2,7 @@
 
 mod allocation;
 pub mod fortran;
+pub(crate) mod memory_kinds;
 
 pub use tutti_sys::clock;
 pub use tutti_sys::process::host_name as processor_name;
@@ -14,8 +15,6 @@ use crate::info::Info;
 pub const VERSION: (i32, i32) = (5, 0);
 pub const ABI_VERSION: (i32, i32) = (1, 0);
 pub const LIBRARY_VERSION: &str = concat!("Tutti ", env!("CARGO_PKG_VERSION"), ", MPI 5.0");
-/// The value of the info key `mpi_memory_alloc_kinds`.
-pub const MEMORY_KINDS: &str = "mpi,system";
 
 /// The sizes of the integer types that the standard ABI leaves to the platform.
 pub fn abi_info() -> Info {

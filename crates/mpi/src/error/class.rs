@@ -98,4 +98,22 @@ classes! {
     Session = 60, "MPI_ERR_SESSION", "invalid session";
     Errhandler = 61, "MPI_ERR_ERRHANDLER", "invalid error handler";
     Abi = 62, "MPI_ERR_ABI", "invalid use of the application binary interface";
+    ToolCannotInit = 1001, "MPI_T_ERR_CANNOT_INIT", "the tool interface cannot be initialized";
+    ToolNotAccessible = 1002, "MPI_T_ERR_NOT_ACCESSIBLE", "not accessible now";
+    ToolNotInitialized = 1003, "MPI_T_ERR_NOT_INITIALIZED", "the tool interface is not initialized";
+    ToolNotSupported = 1004, "MPI_T_ERR_NOT_SUPPORTED", "not supported";
+    ToolMemory = 1005, "MPI_T_ERR_MEMORY", "out of memory";
+    ToolInvalid = 1006, "MPI_T_ERR_INVALID", "invalid use of the tool interface";
+    ToolInvalidIndex = 1007, "MPI_T_ERR_INVALID_INDEX", "invalid index";
+    ToolInvalidItem = 1008, "MPI_T_ERR_INVALID_ITEM", "invalid item of an enumeration";
+    ToolInvalidSession = 1009, "MPI_T_ERR_INVALID_SESSION", "invalid session of performance variables";
+    ToolInvalidHandle = 1010, "MPI_T_ERR_INVALID_HANDLE", "invalid handle";
+    ToolInvalidName = 1011, "MPI_T_ERR_INVALID_NAME", "unknown name";
+    ToolOutOfHandles = 1012, "MPI_T_ERR_OUT_OF_HANDLES", "no more handles";
+    ToolOutOfSessions = 1013, "MPI_T_ERR_OUT_OF_SESSIONS", "no more sessions";
+    ToolSetNotNow = 1014, "MPI_T_ERR_CVAR_SET_NOT_NOW", "the variable cannot be set now";
+    ToolSetNever = 1015, "MPI_T_ERR_CVAR_SET_NEVER", "the variable cannot be set";
+    ToolNoWrite = 1016, "MPI_T_ERR_PVAR_NO_WRITE", "the variable cannot be written or reset";
+    ToolNoStartStop = 1017, "MPI_T_ERR_PVAR_NO_STARTSTOP", "the variable cannot be started or stopped";
+    ToolNoAtomic = 1018, "MPI_T_ERR_PVAR_NO_ATOMIC", "the variable cannot be read and reset at once";
 }

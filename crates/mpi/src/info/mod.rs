@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use crate::environment::MEMORY_KINDS;
+use crate::environment::memory_kinds;
 use crate::error::{Class, Error, Result};
 use crate::handle::{InfoHandle, Table, kind};
 use crate::process::Process;
@@ -73,7 +73,8 @@ pub fn launch_info(words: &[Vec<u8>]) -> Result<Info> {
         info.set("argv", arguments.join(&b' '));
     }
     info.set("mpi_initial_errhandler", "mpi_errors_are_fatal");
-    info.set("mpi_memory_alloc_kinds", MEMORY_KINDS);
+    let kinds = tutti_params::Params::load().map(|params| params.memory_alloc_kinds).unwrap_or_default();
+    info.set(memory_kinds::SUPPORTED_KEY, memory_kinds::granted(&kinds));
     // Programs size their buffers by the limit, and a cut value would be a wrong one.
     info.0.retain(|(_, value)| (1..MAX_VALUE).contains(&value.len()));
     Ok(info)

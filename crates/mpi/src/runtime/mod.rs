@@ -103,6 +103,7 @@ impl Process {
 
     fn start_runtime(&self) -> Result<()> {
         let params = Params::load().map_err(|error| Error::new(Class::Arg, error.to_string()))?;
+        let params = self.with_written_values(params);
         let is_victim = params.fault_rank.is_none_or(|rank| rank == link::expected_rank());
         tutti_sys::fault::fail_at(if is_victim { params.fault_step } else { 0 });
         let launcher = link::launcher()?;
@@ -119,10 +120,8 @@ impl Process {
         self.predefine_objects();
         launcher.set_in_mpi(true);
         self.set_open(true);
-        if is_profiled {
-            self.watch_calls();
-        }
         check::open(self, &self.runtime()?.params);
+        self.attach_tools();
         Ok(())
     }
 

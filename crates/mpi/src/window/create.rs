@@ -34,7 +34,7 @@ impl Process {
     pub fn create_window(&self, comm: &Comm, memory: Memory, given: &Info) -> Result<Rc<Window>> {
         let (members, runtime) = (Members::of(self, comm)?, self.runtime()?);
         let (flavor, rank) = (memory.flavor(), members.rank());
-        let (hints, beacon) = (hints::at_creation(flavor, given), Beacon::new());
+        let (hints, beacon) = (hints::at_creation(comm, flavor, given), Beacon::new());
 
         let name = SocketName::fresh();
         let inbox = (rank != 0).then(|| Inbox::open(name)).transpose().map_err(failed("open a socket for the window"));

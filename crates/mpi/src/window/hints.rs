@@ -1,6 +1,8 @@
 //! The info hints that windows understand. Others, and values that make no sense, are ignored.
 
 use super::{Flavor, Window};
+use crate::comm::Comm;
+use crate::environment::memory_kinds;
 use crate::info::Info;
 
 const NONCONTIGUOUS: &str = "alloc_shared_noncontig";
@@ -10,7 +12,8 @@ const ORDERINGS: &str = "rar,raw,war,waw";
 /// A hint's key, its default if it has one, and whether a value is valid.
 type Hint = (&'static str, Option<&'static str>, fn(&str) -> bool);
 
-const HINTS: [Hint; 8] = [
+const HINTS: [Hint; 9] = [
+    (memory_kinds::ASSERTED_KEY, None, memory_kinds::are_supported),
     ("no_locks", Some("false"), is_flag),
     ("accumulate_ordering", Some(ORDERINGS), is_ordering),
     ("accumulate_ops", Some("same_op_no_op"), |value| matches!(value, "same_op" | "same_op_no_op")),
@@ -31,12 +34,12 @@ impl Window {
     }
 }
 
-pub(super) fn at_creation(flavor: Flavor, given: &Info) -> Info {
+pub(super) fn at_creation(comm: &Comm, flavor: Flavor, given: &Info) -> Info {
     let mut hints: Info = HINTS.iter().filter_map(|&(key, default, _)| Some((key, default?))).collect();
     if flavor == Flavor::Shared {
         hints.set(NONCONTIGUOUS, "false");
     }
-    hints.set("mpi_memory_alloc_kinds", "mpi,system");
+    hints.set(memory_kinds::SUPPORTED_KEY, comm.memory_kinds());
     hints.merge(&understood(given));
     hints
 }

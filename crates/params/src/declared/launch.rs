@@ -41,6 +41,10 @@ params! {
     #[param(default = "auto")]
     universe_size: Option<u32>,
 
+    /// The memory allocation kinds that the program asks for, such as `mpi:alloc_mem`, separated by commas.
+    #[param(default = "")]
+    memory_alloc_kinds: String,
+
     /// Further parameter files, separated by commas. A later file overrides an earlier one.
     #[param(default = "", open_mpi = ["mca_base_param_files", "mca_param_files"])]
     param_file: String,

@@ -65,6 +65,8 @@ const FLAGS: &[Flag] = &[
     flag("-ppn -N --npernode", "COUNT", "Ranks to start when -n is absent",
         |p| store(p.count()?, &mut p.options.ranks_per_node)),
     flag("-usize", "COUNT", "The value of MPI_UNIVERSE_SIZE", |p| p.set_to_value("universe_size")),
+    flag("-memory-alloc-kinds", "KIND,...", "The memory allocation kinds to ask for",
+        |p| p.set_to_value("memory_alloc_kinds")),
     flag("--tag-output", "", "Start each line with [1,RANK]<stdout>:", |p| p.set("tag_output", "true")),
     flag("-prepend-rank -l", "", "Start each line with [RANK]",
         |p| store(Some("[%r] ".into()), &mut p.options.line_prefix)),
