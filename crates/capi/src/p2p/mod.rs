@@ -35,4 +35,6 @@ pub use self::send::*;
 fn buffer(process: &Process, address: Address, count: i64, datatype: DatatypeHandle) -> Result<Buffer> {
     // SAFETY: the standard has the program keep the memory valid until the operation is complete.
     unsafe { process.buffer(address.0, count, datatype) }
+        // Programs written for MPICH signal with an empty message of no type.
+        .or_else(|error| if count == 0 && datatype.is_null() { Ok(Buffer::empty()) } else { Err(error) })
 }
