@@ -12,6 +12,7 @@ static struct objects {
     MPI_Comm comm;
     MPI_Datatype datatype;
     MPI_Errhandler errhandler;
+    MPI_File file;
     MPI_Group group;
     MPI_Info info;
     MPI_Message message;
@@ -43,6 +44,8 @@ static void make(struct objects *objects) {
     OK(MPI_Cart_create(MPI_COMM_SELF, 1, (int[]){1}, (int[]){1}, 0, &objects->comm));
     OK(MPI_Type_dup(MPI_INT, &objects->datatype));
     OK(MPI_Comm_create_errhandler(ignore_error, &objects->errhandler));
+    int mode = MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
+    OK(MPI_File_open(MPI_COMM_SELF, "object", mode, MPI_INFO_NULL, &objects->file));
     OK(MPI_Comm_group(objects->comm, &objects->group));
     OK(MPI_Info_create(&objects->info));
     OK(MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF));
@@ -65,6 +68,7 @@ static void release(struct objects objects) {
     OK(MPI_Mrecv(NULL, 0, MPI_INT, &objects.message, MPI_STATUS_IGNORE));
     OK(MPI_Info_free(&objects.info));
     OK(MPI_Group_free(&objects.group));
+    OK(MPI_File_close(&objects.file));
     OK(MPI_Errhandler_free(&objects.errhandler));
     OK(MPI_Type_free(&objects.datatype));
     OK(MPI_Comm_free(&objects.comm));

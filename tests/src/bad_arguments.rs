@@ -94,7 +94,8 @@ fn bad_values(function: &Function, parameter: &Parameter) -> Vec<String> {
     if is_handle_input(parameter) {
         let other = if kind == "group" { "good.comm" } else { "good.group" };
         values.extend(["0".into(), other.into(), format!("stale.{kind}"), format!("HIGH_BITS(good.{kind})")]);
-        if !matches!(kind, "info" | "request") && !function.name.ends_with("_get_name") {
+        let holds_default_handler = kind == "file" && function.chapter == "errhandler";
+        if !matches!(kind, "info" | "request") && !holds_default_handler && !function.name.ends_with("_get_name") {
             values.push(format!("{}_NULL", parameter.kind.c[0].to_uppercase()));
         }
         values = values.iter().map(|value| handle(parameter, value)).collect();

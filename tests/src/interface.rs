@@ -13,7 +13,7 @@ use crate::job::output;
 use crate::needs::{Need, reference_header, trial};
 use crate::{Result, ensure, paths};
 
-const CHAPTERS_NOT_BUILT: [&str; 2] = ["dynamic", "io"];
+const CHAPTERS_NOT_BUILT: [&str; 1] = ["dynamic"];
 const STRICT: [&str; 5] = ["-fsyntax-only", "-pedantic", "-Wall", "-Wextra", "-Werror"];
 
 pub fn trials() -> Vec<Trial> {
@@ -32,10 +32,9 @@ pub fn trials() -> Vec<Trial> {
 /// The functions that the library must export.
 pub fn built_functions() -> Vec<Function> {
     let mut functions = table::functions();
-    let is_about_files = |function: &Function| function.name.starts_with("File_") && function.chapter == "errhandler";
     let is_built =
         |function: &Function| !CHAPTERS_NOT_BUILT.contains(&function.chapter) || function.name == "Comm_disconnect";
-    functions.retain(|function| is_built(function) && !is_about_files(function));
+    functions.retain(is_built);
     functions
 }
 

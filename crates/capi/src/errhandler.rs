@@ -20,6 +20,14 @@ pub fn win_create_errhandler(
     errhandler.set(process.create_errhandler::<kind::Window>(callback)?)
 }
 
+pub fn file_create_errhandler(
+    process: &Process,
+    callback: ErrorCallback,
+    errhandler: Out<ErrhandlerHandle>,
+) -> Result<()> {
+    errhandler.set(process.create_errhandler::<kind::File>(callback)?)
+}
+
 pub fn session_create_errhandler(
     process: &Process,
     callback: ErrorCallback,
@@ -50,12 +58,15 @@ pub fn call<K: Handled>(process: &Process, object: Handle<K>, errorcode: i32) ->
 }
 
 pub use call as comm_call_errhandler;
+pub use call as file_call_errhandler;
 pub use call as session_call_errhandler;
 pub use call as win_call_errhandler;
 pub use get as comm_get_errhandler;
+pub use get as file_get_errhandler;
 pub use get as session_get_errhandler;
 pub use get as win_get_errhandler;
 pub use set as comm_set_errhandler;
+pub use set as file_set_errhandler;
 pub use set as session_set_errhandler;
 pub use set as win_set_errhandler;
 

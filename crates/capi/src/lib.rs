@@ -56,6 +56,7 @@ pub mod errhandler;
 pub mod group;
 pub mod info;
 pub mod init;
+pub mod io;
 pub mod op;
 pub mod p2p;
 pub mod partitioned;
@@ -73,6 +74,7 @@ pub mod prelude {
     pub use tutti_mpi::attribute::{Copying, DeleteCallback};
     pub use tutti_mpi::errhandler::Callback as ErrorCallback;
     pub use tutti_mpi::error::{Class, Error, Result};
+    pub use tutti_mpi::file::{ConversionCallback, ExtentCallback};
     pub use tutti_mpi::handle::{
         CommHandle, DatatypeHandle, ErrhandlerHandle, FileHandle, GroupHandle, Handle, InfoHandle, MessageHandle,
         OpHandle, RequestHandle, SessionHandle, WindowHandle, kind,

@@ -12,6 +12,7 @@ mod diagnosis;
 pub mod environment;
 pub mod errhandler;
 pub mod error;
+pub mod file;
 pub mod group;
 pub mod handle;
 pub mod info;

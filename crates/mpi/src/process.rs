@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::error::codes::Codes;
 use crate::profile::Profile;
 use crate::runtime::{self, link};
-use crate::{attribute, comm, datatype, errhandler, group, info, op, p2p, request, session, window};
+use crate::{attribute, comm, datatype, errhandler, file, group, info, op, p2p, request, session, window};
 
 /// Whoever has a reference to this holds the lock.
 pub struct Process {
@@ -23,6 +23,7 @@ pub struct Process {
     pub p2p: p2p::State,
     pub requests: request::State,
     pub windows: window::State,
+    pub files: file::State,
     pub sessions: session::State,
     pub infos: info::State,
     pub errhandlers: errhandler::State,
@@ -88,6 +89,7 @@ fn build() {
         p2p: Default::default(),
         requests: Default::default(),
         windows: Default::default(),
+        files: Default::default(),
         sessions: Default::default(),
         infos: Default::default(),
         errhandlers: Default::default(),

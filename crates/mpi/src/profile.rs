@@ -91,6 +91,10 @@ fn describe(process: &Process, subject: Subject) -> Option<tutti_profile::Subjec
         Subject::Window(handle) => {
             ("window", process.window_name(handle).ok()?, process.window(handle).ok()?.group.len())
         }
+        Subject::File(handle) => process
+            .file(handle)
+            .map(|file| ("file", file.name().as_os_str().as_bytes().into(), file.group().len()))
+            .ok()?,
         _ => return None,
     };
     Some(tutti_profile::Subject { kind, name, ranks })

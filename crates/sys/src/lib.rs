@@ -5,6 +5,7 @@ pub mod clock;
 pub mod crash;
 pub mod cross_memory;
 pub mod fault;
+pub mod file;
 pub mod futex;
 pub mod lock;
 pub mod membarrier;

@@ -8,7 +8,8 @@ use std::ptr;
 
 use tutti_capi::arguments::{CValue, null_argument};
 use tutti_capi::prelude::{
-    CancelCallback, Copying, DeleteCallback, ErrorCallback, FreeCallback, QueryCallback, Result, UserFunction,
+    CancelCallback, ConversionCallback, Copying, DeleteCallback, ErrorCallback, ExtentCallback, FreeCallback,
+    QueryCallback, Result, UserFunction,
 };
 use tutti_mpi::attribute::Value;
 use tutti_mpi::error::SUCCESS;
@@ -72,8 +73,11 @@ pub struct ErrhandlerFn(Option<unsafe extern "C-unwind" fn(*mut Object, *mut i32
 impl ErrhandlerFn {
     pub fn wrap(self, name: &str) -> Result<ErrorCallback> {
         let function = self.0.ok_or_else(|| null_argument(name))?;
-        // SAFETY: see the module. The null ends the variable arguments for handlers that look for a message there.
-        Ok(Box::new(move |object, mut code| unsafe { function(&mut (object as Object), &mut code, ptr::null::<u8>()) }))
+        Ok(Box::new(move |object, mut code| {
+            // SAFETY: see the module. The null ends the variable arguments for handlers that look for a message there.
+            unsafe { function(&mut (object as Object), &mut code, ptr::null::<u8>()) };
+            code
+        }))
     }
 }
 
@@ -107,5 +111,30 @@ pub struct CancelFn(Option<extern "C-unwind" fn(Pointer, i32) -> i32>);
 impl CancelFn {
     pub fn wrap(self, _name: &str, state: Pointer) -> Result<CancelCallback> {
         Ok(Box::new(move |is_complete| self.0.map_or(SUCCESS, |function| function(state, is_complete.into()))))
+    }
+}
+
+#[repr(transparent)]
+pub struct ConversionFn<Count>(Option<extern "C-unwind" fn(*mut u8, Datatype, Count, *mut u8, i64, Pointer) -> i32>);
+
+impl<Count: CValue<i64> + 'static> ConversionFn<Count> {
+    pub fn wrap(self, _name: &str, state: Pointer) -> Result<ConversionCallback> {
+        let Some(function) = self.0 else { return Ok(None) };
+        Ok(Some(Box::new(move |native, datatype, count, stored, position| {
+            function(native, CValue::store(datatype), Count::store(count as i64), stored, position as i64, state)
+        })))
+    }
+}
+
+#[repr(transparent)]
+pub struct ExtentFn(Option<extern "C-unwind" fn(Datatype, &mut isize, Pointer) -> i32>);
+
+impl ExtentFn {
+    pub fn wrap(self, name: &str, state: Pointer) -> Result<ExtentCallback> {
+        let function = self.0.ok_or_else(|| null_argument(name))?;
+        Ok(Box::new(move |datatype| {
+            let mut extent = 0;
+            (function(CValue::store(datatype), &mut extent, state), extent)
+        }))
     }
 }

@@ -9,9 +9,10 @@ pub use tutti_capi::arguments::Address;
 use tutti_capi::arguments::{self, CStatus, CValue};
 use tutti_mpi::handle::{Handle, Kind, kind};
 
-pub use self::callback::{CancelFn, CopyFn, DeleteFn, ErrhandlerFn, FreeFn, QueryFn, UserFn};
+pub use self::callback::{CancelFn, ConversionFn, CopyFn, DeleteFn, ErrhandlerFn, ExtentFn, FreeFn, QueryFn, UserFn};
 pub use self::tools::{DroppedFn, EventFn, EventFreeFn, PvarHandle, ToolConstant};
 
+pub type AccessMode = i32;
 pub type Assertions = i32;
 pub type Color = i32;
 pub type Combiner = i32;
@@ -28,6 +29,7 @@ pub type Tag = i32;
 pub type ThreadLevel = i32;
 pub type Topology = i32;
 pub type Typeclass = i32;
+pub type Whence = i32;
 
 pub type Comm = Opaque<kind::Comm>;
 pub type Datatype = Opaque<kind::Datatype>;

@@ -56,7 +56,8 @@ pub(crate) fn end_receives(process: &Process, session: &Rc<Session>) {
 pub(crate) fn report_leaks(process: &Process, session: Option<&Rc<Session>>, is_last: bool) {
     let mut leaks = Leaks::default();
     leaks.add(&process.comms, |comm| comm.belongs_to(session));
-    leaks.add(&process.windows.table, |window| window.belongs_to(session));
+    leaks.add(&process.windows.table, |window| window.belongs_to(session) && !process.files.owns(window.handle));
+    leaks.add(&process.files.table, |file| file.belongs_to(session));
     for request in process.requests.handles() {
         let owner = process.requests.with(request, request::Entry::owner).ok().flatten();
         if owner.map_or(is_last, |owner| owner.belongs_to(session)) {

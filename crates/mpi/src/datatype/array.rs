@@ -56,7 +56,7 @@ impl Constructor<'_> {
 }
 
 impl Subarray<'_> {
-    fn slices(self) -> Result<Vec<Slice>> {
+    pub(super) fn slices(self) -> Result<Vec<Slice>> {
         all_at_least(0, "array_of_sizes", self.sizes)?;
         all_at_least(0, "array_of_subsizes", self.subsizes)?;
         all_at_least(0, "array_of_starts", self.starts)?;
@@ -75,7 +75,7 @@ impl Subarray<'_> {
 }
 
 impl Darray<'_> {
-    fn shares(self) -> Result<Vec<Distributed>> {
+    pub(super) fn shares(self) -> Result<Vec<Distributed>> {
         let Darray { size, rank, psizes, .. } = self;
         all_at_least(0, "array_of_gsizes", self.gsizes)?;
         all_at_least(1, "array_of_psizes", psizes)?;
@@ -124,7 +124,7 @@ fn dimensions(sizes: &[i64]) -> Result<i32> {
     }
 }
 
-fn order(order: i32) -> Result<Order> {
+pub(super) fn order(order: i32) -> Result<Order> {
     match order {
         ORDER_C => Ok(Order::C),
         ORDER_FORTRAN => Ok(Order::Fortran),

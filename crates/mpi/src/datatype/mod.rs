@@ -5,6 +5,7 @@ mod construct;
 mod definition;
 pub mod pack;
 mod select;
+mod stored;
 
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};

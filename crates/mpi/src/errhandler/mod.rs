@@ -52,8 +52,16 @@ handled! {
     Session: "Session", session;
 }
 
-/// A user's handler. It takes the owner's raw handle and the error code, and runs without the lock.
-pub type Callback = Box<dyn Fn(u32, i32)>;
+impl Handled for kind::File {
+    const PREFIX: &str = "File";
+
+    fn owner(process: &Process, file: Handle<Self>) -> Result<Owner> {
+        Ok(if file.is_null() { process.files.null() } else { process.file(file)? })
+    }
+}
+
+/// A user's handler. It takes the owner's raw handle and the error code, gives the code back, and runs without the lock.
+pub type Callback = Box<dyn Fn(u32, i32) -> i32>;
 
 #[derive(Clone, Default)]
 pub enum Errhandler {

@@ -25,20 +25,20 @@ pub fn raise(process: &Process, call: &str, subject: Subject, error: Error) -> i
         Some(owner) => with_chosen_handler(process, CommHandle::WORLD).or(Some(owner)),
         None => fallback(process),
     };
-    call_handler(process, call, owner, &error);
-    error.returned()
+    let code = call_handler(process, call, owner, &error);
+    if code == error.code() { error.returned() } else { code }
 }
 
-/// Runs `owner`'s handler, or the initial one.
-pub fn call_handler(process: &Process, call: &str, owner: Option<Owner>, error: &Error) {
+/// Runs `owner`'s handler, or the initial one. Gives the code, which a program's handler may have changed.
+pub fn call_handler(process: &Process, call: &str, owner: Option<Owner>, error: &Error) -> i32 {
     process.codes.remember(call, error);
     let Some(owner) = owner else { report::fatal(call, error) };
     match owner.errhandler().get() {
         Errhandler::AreFatal | Errhandler::Abort => report::fatal(call, error),
-        Errhandler::Return => {}
+        Errhandler::Return => error.code(),
         Errhandler::User(user) => {
             let (handle, code) = (owner.raw_handle(), error.code());
-            process.unlocked(|| (user.callback)(handle, code));
+            process.unlocked(|| (user.callback)(handle, code))
         }
     }
 }
@@ -48,7 +48,8 @@ fn find(process: &Process, subject: Subject) -> Option<Owner> {
         Subject::Comm(handle) => Handled::owner(process, handle).ok(),
         Subject::Window(handle) => Handled::owner(process, handle).ok(),
         Subject::Session(handle) => Handled::owner(process, handle).ok(),
-        Subject::File(_) | Subject::None => None,
+        Subject::File(handle) => Some(Handled::owner(process, handle).unwrap_or_else(|_| process.files.null())),
+        Subject::None => None,
     }
 }
 

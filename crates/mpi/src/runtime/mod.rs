@@ -15,7 +15,7 @@ use tutti_params::Params;
 pub(crate) use self::teardown::Teardown;
 use crate::error::{Class, Error, Result};
 use crate::process::Process;
-use crate::{check, datatype, group, op, p2p, request};
+use crate::{check, datatype, file, group, op, p2p, request};
 
 const RETRY_WHILE_CLOSING: Duration = Duration::from_micros(100);
 
@@ -151,6 +151,7 @@ impl Process {
         if state.opens.get() == 0 {
             self.set_open(false);
             check::close(self);
+            file::forget_settings(self);
             state.main_thread.set(None);
             state.current.take();
             self.engine().rest();

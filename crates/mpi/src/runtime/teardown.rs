@@ -7,7 +7,7 @@ use crate::errhandler::report;
 use crate::error::{Error, Result, fallible_step};
 use crate::process::Process;
 use crate::session::Session;
-use crate::{comm, p2p, request, window};
+use crate::{comm, file, p2p, request, window};
 
 /// A teardown in progress. A step that fails is a warning, and the next step runs.
 pub(crate) struct Teardown<'a> {
@@ -44,6 +44,7 @@ impl<'a> Teardown<'a> {
         if crate::check::is_on() {
             crate::check::report_leaks(process, self.session, process.lifecycle.opens.get() == 1);
         }
+        self.step("closing files", file::close(process, self.session));
         self.step("freeing windows", window::close(process, self.session));
         request::close_session(process, self.session);
         self.step("freeing communicators", comm::close(process, self.session));

@@ -133,8 +133,7 @@ pub fn close(process: &Process, session: Option<&Rc<Session>>) -> Result<()> {
         let Ok(window) = process.window(handle) else { continue };
         if window.belongs_to(session) {
             outcome = outcome.and(window.attributes.discard(process, handle));
-            window.release_all();
-            window.retire(process);
+            window.discard(process);
         }
     }
     outcome
@@ -178,6 +177,12 @@ impl Window {
     fn no_such_rank(&self, rank: i32) -> Error {
         let last = self.targets.len() - 1;
         Error::new(Class::Rank, format!("The target rank is {rank}; the window has ranks 0 to {last}."))
+    }
+
+    /// Frees the window without waiting for the other members.
+    pub(crate) fn discard(&self, process: &Process) {
+        self.release_all();
+        self.retire(process);
     }
 
     /// Requests may keep the object alive, but the program's memory must be left alone from now on.

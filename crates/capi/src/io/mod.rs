@@ -1,0 +1,7 @@
+//! Files.
+
+mod access;
+mod control;
+
+pub use self::access::*;
+pub use self::control::*;
