@@ -116,6 +116,7 @@ impl EntryPoint<'_> {
                 format!("{name}.wrap({name:?}{state})?")
             }
             (Shape::String, Direction::Out, _) => format!("OutString::new({named}, {len})"),
+            (Shape::String, ..) if parameter.kind.name == "root_string" => format!("read_string({named}).ok()"),
             (Shape::String, ..) => format!("read_string({named})?"),
             (Shape::Status, Direction::In, _) => format!("&read({named})?"),
             (Shape::Status, Direction::Out, Length::Scalar) => format!("OutStatus::new({name})"),

@@ -125,6 +125,8 @@ static KINDS: &[Kind] = &[
     plain("address", Shape::Pointer, "void *", "c::Address", "Address"),
     plain("buffer", Shape::Buffer, "void *", "c::Address", "Address"),
     plain("string", Shape::String, "char *", "*mut c_char", "&CStr"),
+    // Only the root's counts, so others may pass null.
+    plain("root_string", Shape::String, "char *", "*mut c_char", "Option<&CStr>"),
     plain("status", Shape::Status, "MPI_Status", "c::Status", "Status"),
     plain("weight", Shape::Weights, "int", "i32", "i32"),
     plain("argc", Shape::Hidden, "int *", "*mut c_void", ""),

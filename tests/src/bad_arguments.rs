@@ -5,18 +5,17 @@ use std::path::Path;
 
 use libtest_mimic::Trial;
 use tutti_api::kind::Shape;
-use tutti_api::table::{Direction, Form, Function, Length, Parameter};
+use tutti_api::table::{self, Direction, Form, Function, Length, Parameter};
 
 use crate::Result;
 use crate::case::Case;
-use crate::interface::built_functions;
 use crate::needs::trial;
 
 /// Arguments that the standard lets these calls ignore.
 const UNUSED: [(&str, &str); 1] = [("Info_create_env", "argv")];
 
 pub fn trials() -> Vec<Trial> {
-    let mut functions = built_functions();
+    let mut functions = table::functions();
     // The others have no way to report an error, or end the job anyway.
     functions.retain(|function| function.returns.is_none() && function.name != "Abort");
     // These would all fail for want of `MPI_T_init_thread`, and many of their pointers may be null.

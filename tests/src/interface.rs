@@ -7,13 +7,12 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 use regex_lite::Regex;
-use tutti_api::table::{self, Function};
+use tutti_api::table;
 
 use crate::job::output;
 use crate::needs::{Need, reference_header, trial};
 use crate::{Result, ensure, paths};
 
-const CHAPTERS_NOT_BUILT: [&str; 1] = ["dynamic"];
 const STRICT: [&str; 5] = ["-fsyntax-only", "-pedantic", "-Wall", "-Wextra", "-Werror"];
 
 pub fn trials() -> Vec<Trial> {
@@ -27,15 +26,6 @@ pub fn trials() -> Vec<Trial> {
         trial("interface::header_compiles_as_c", vec![], as_c),
         trial("interface::header_compiles_as_cxx", vec![Need::program("c++:g++")], as_cxx),
     ]
-}
-
-/// The functions that the library must export.
-pub fn built_functions() -> Vec<Function> {
-    let mut functions = table::functions();
-    let is_built =
-        |function: &Function| !CHAPTERS_NOT_BUILT.contains(&function.chapter) || function.name == "Comm_disconnect";
-    functions.retain(is_built);
-    functions
 }
 
 fn table_is_right(folder: &Path) -> Result {
@@ -96,7 +86,7 @@ fn prototypes_match(folder: &Path) -> Result {
 fn exports_match(folder: &Path) -> Result {
     let library = paths::prefix()?.join("lib/libmpi_abi.so.1");
     let symbols = output(Command::new("nm").args(["-D", "--defined-only"]).arg(&library), folder)?;
-    let functions = built_functions();
+    let functions = table::functions();
     let names = functions.iter().flat_map(|function| function.forms().iter().map(|&form| function.c_name(form)));
     let wanted = names.flat_map(|name| [format!("P{name}"), name]).collect();
     ensure_same("exports", &captures(r"(?m)(\S+)$", &symbols)?, &wanted)?;

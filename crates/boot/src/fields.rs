@@ -1,5 +1,7 @@
 //! Values as NUL-terminated text fields.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::str::Split;
 
 pub type Fields<'a> = Split<'a, char>;
@@ -34,6 +36,17 @@ macro_rules! plain_fields {
     )*};
 }
 plain_fields!(bool char i32 u32 u64 String);
+
+/// Each byte is one character, since it need not be UTF-8.
+impl Field for OsString {
+    fn write(&self, text: &mut String) {
+        self.as_bytes().iter().copied().map(char::from).collect::<String>().write(text);
+    }
+
+    fn read(fields: &mut Fields<'_>) -> Option<Self> {
+        fields.next()?.chars().map(|letter| u8::try_from(letter).ok()).collect::<Option<_>>().map(Self::from_vec)
+    }
+}
 
 impl<T: Field> Field for Option<T> {
     fn write(&self, text: &mut String) {

@@ -10,7 +10,9 @@ use tutti_sys::socket::Connection;
 use tutti_sys::topology::usable_cpu_count;
 
 use crate::board::{Board, Phase};
+use crate::deputy;
 use crate::protocol::{Identity, Message, RANK_VARIABLE, SOCKET_VARIABLE, VERSION, new_job_number};
+use crate::spawn::{Reply, Request, unpack};
 
 #[derive(Debug, thiserror::Error)]
 pub enum BootError {
@@ -33,6 +35,7 @@ pub struct Launcher {
     segment: OwnedFd,
     board: Board,
     records: Option<OwnedFd>,
+    parents_greeting: Option<Vec<u64>>,
     /// `None` in a singleton.
     connection: Option<Connection>,
     /// A forked child inherits all this, but is not the rank.
@@ -74,6 +77,23 @@ impl Launcher {
         self.connection.is_none()
     }
 
+    /// The number by which `mpiexec` calls this job, if it was spawned.
+    pub fn spawn_number(&self) -> Option<u32> {
+        Some(self.identity.spawn).filter(|&number| number != 0)
+    }
+
+    /// What the group that spawned this job has to tell it.
+    pub fn parents_greeting(&self) -> Option<&[u64]> {
+        self.parents_greeting.as_deref()
+    }
+
+    /// Asks `mpiexec` for a new job. A singleton starts one for that, and at exit calls `hang_up` before it waits for
+    /// its children, so that they do not wait for it in turn.
+    pub fn spawn(&self, request: &Request, hang_up: fn()) -> io::Result<Reply> {
+        tutti_sys::fault::step("asking for processes")?;
+        self.connection.as_ref().map_or_else(|| deputy::spawn(request, hang_up), |mpiexec| request.send(mpiexec))
+    }
+
     /// The keys and values of `MPI_INFO_ENV` that describe how this process was started.
     pub fn start_facts(&self) -> Vec<(&'static str, String)> {
         let mut words = env::args_os().map(|word| word.to_string_lossy().into_owned());
@@ -111,6 +131,7 @@ impl Launcher {
     /// A rank that ends while it is in MPI fails the job.
     pub fn set_in_mpi(&self, is_in_mpi: bool) {
         if !self.is_forked_child() {
+            deputy::set_in_mpi(is_in_mpi);
             self.board.set_phase(self.rank(), if is_in_mpi { Phase::InMpi } else { Phase::AfterMpi });
         }
     }
@@ -156,6 +177,11 @@ impl Launcher {
         }
     }
 
+    /// The same, for a message that must not be lost.
+    pub fn try_tell(&self, message: &Message) -> io::Result<()> {
+        self.connection.iter().try_for_each(|mpiexec| message.send(mpiexec, &[]))
+    }
+
     /// From now on `mpiexec` hears of a crash, unless the program handles the signal itself.
     pub fn report_crashes(&'static self) {
         self.connection.iter().for_each(crate::crash::report_to);
@@ -169,6 +195,7 @@ impl Launcher {
             if self.connection.as_ref().is_some_and(|mpiexec| Message::Abort { code }.send(mpiexec, &[]).is_ok()) {
                 stdio::flush_all();
             }
+            deputy::abort(code);
         }
         process::exit_now(abort_status(code).into())
     }
@@ -183,14 +210,24 @@ impl Launcher {
         }
         Message::Hello { version: VERSION, rank }.send(&connection, &[]).map_err(BootError::Unreachable)?;
         let (answer, mut descriptors) = Message::receive(&connection).map_err(BootError::Unreachable)?;
-        let records = if descriptors.len() > 2 { descriptors.pop() } else { None };
+        let mut records = if descriptors.len() > 2 { descriptors.pop() } else { None };
         match (answer, <[OwnedFd; 2]>::try_from(descriptors)) {
             (Message::Welcome(identity), Ok([segment, board])) => {
                 let board = Board::open(board.as_fd(), identity.size).map_err(BootError::Memory)?;
+                let greeting = records.take_if(|_| identity.spawn != 0);
+                let parents_greeting = greeting.map(unpack).transpose().map_err(BootError::Unreachable)?;
                 process::allow_access_from(mpiexec.pid);
                 // Otherwise progress would show up late, and be lost when another rank's failure ends this one.
                 stdio::flush_piped_output_by_line();
-                Ok(Self { identity, segment, board, records, connection: Some(connection), owner: process::id() })
+                Ok(Self {
+                    identity,
+                    segment,
+                    board,
+                    records,
+                    parents_greeting,
+                    connection: Some(connection),
+                    owner: process::id(),
+                })
             }
             (Message::Taken, _) => Self::singleton(),
             (Message::Refused { reason }, _) => Err(BootError::Refused(reason)),
@@ -201,10 +238,20 @@ impl Launcher {
     fn singleton() -> Result<Self, BootError> {
         let (job, universe_size) = (new_job_number(), usable_cpu_count() as u32);
         Ok(Self {
-            identity: Identity { job, rank: 0, size: 1, app_number: 0, app_size: 1, universe_size, is_crowded: false },
+            identity: Identity {
+                job,
+                rank: 0,
+                size: 1,
+                app_number: 0,
+                app_size: 1,
+                universe_size,
+                is_crowded: false,
+                spawn: 0,
+            },
             segment: memfd(c"tutti-segment", 0).map_err(BootError::Memory)?,
             board: Board::create(1).map_err(BootError::Memory)?.0,
             records: None,
+            parents_greeting: None,
             connection: None,
             owner: process::id(),
         })

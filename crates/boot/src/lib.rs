@@ -4,11 +4,14 @@
 
 pub mod board;
 mod crash;
+mod deputy;
 mod fields;
 mod launcher;
 pub mod picture;
 pub mod protocol;
+pub mod spawn;
 
 pub use crash::Crash;
+pub use deputy::tutti_command;
 pub use fields::Field;
 pub use launcher::{BootError, Launcher, abort_status};

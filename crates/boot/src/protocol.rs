@@ -17,7 +17,7 @@ pub const SOCKET_VARIABLE: &str = "TUTTI_LAUNCHER_SOCKET";
 pub const RANK_VARIABLE: &str = "TUTTI_LAUNCHER_RANK";
 
 /// Changes when old and new would misunderstand each other.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// What a rank is told about itself and its job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +29,8 @@ pub struct Identity {
     pub app_size: u32,
     pub universe_size: u32,
     pub is_crowded: bool,
+    /// The number by which `mpiexec` calls a spawned job, or 0.
+    pub spawn: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,7 +40,7 @@ pub enum Message {
         version: u32,
         rank: u32,
     },
-    /// Accepts it, and carries the segment, the board and, for a profile, the records.
+    /// Accepts it, and carries the segment, the board and perhaps a profile's records or a parent's greeting.
     Welcome(Identity),
     /// A living process already is that rank, so the asker is a program that the rank started.
     Taken,
@@ -65,6 +67,16 @@ pub enum Message {
     },
     /// Answers it, and carries a file that holds the survey.
     Surveyed,
+    /// Carries a [`crate::spawn::Request`], and a connection for the reply.
+    Spawn,
+    /// A spawned rank has initialized MPI, and can be reached.
+    Ready {
+        introduction: Vec<u64>,
+    },
+    /// Answers `Spawn` once all are ready, and carries their introductions.
+    Spawned,
+    /// A singleton asks for no more ranks, and waits for the end of those that run.
+    Leaving,
 }
 
 impl Message {
@@ -91,8 +103,9 @@ impl Message {
     fn encode(&self) -> String {
         match self {
             Self::Hello { version, rank } => format!("hello\0{version}\0{rank}"),
-            Self::Welcome(Identity { job, rank, size, app_number, app_size, universe_size, is_crowded }) => {
-                format!("welcome\0{job}\0{rank}\0{size}\0{app_number}\0{app_size}\0{universe_size}\0{is_crowded}")
+            Self::Welcome(Identity { job, rank, size, app_number, app_size, universe_size, is_crowded, spawn }) => {
+                let app = format!("{app_number}\0{app_size}");
+                format!("welcome\0{job}\0{rank}\0{size}\0{app}\0{universe_size}\0{is_crowded}\0{spawn}")
             }
             Self::Taken => "taken".into(),
             Self::Finding => "finding".into(),
@@ -105,6 +118,10 @@ impl Message {
             Self::Crash(crash) => format!("crash\0{}", crash.to_text()),
             Self::Inspect { version } => format!("inspect\0{version}"),
             Self::Surveyed => "surveyed".into(),
+            Self::Spawn => "spawn".into(),
+            Self::Ready { introduction } => format!("ready\0{}", introduction.to_text()),
+            Self::Spawned => "spawned".into(),
+            Self::Leaving => "leaving".into(),
         }
     }
 
@@ -120,6 +137,7 @@ impl Message {
                 app_size: next(fields)?,
                 universe_size: next(fields)?,
                 is_crowded: next(fields)?,
+                spawn: next(fields)?,
             }),
             "taken" => Self::Taken,
             "finding" => Self::Finding,
@@ -134,6 +152,10 @@ impl Message {
             "crash" => Self::Crash(Field::read(fields)?),
             "inspect" => Self::Inspect { version: next(fields)? },
             "surveyed" => Self::Surveyed,
+            "spawn" => Self::Spawn,
+            "ready" => Self::Ready { introduction: Field::read(fields)? },
+            "spawned" => Self::Spawned,
+            "leaving" => Self::Leaving,
             _ => return None,
         })
     }
@@ -177,8 +199,16 @@ mod tests {
 
     #[test]
     fn every_message_survives_a_connection() {
-        let identity =
-            Identity { job: 9, rank: 1, size: 5, app_number: 2, app_size: 3, universe_size: 8, is_crowded: true };
+        let identity = Identity {
+            job: 9,
+            rank: 1,
+            size: 5,
+            app_number: 2,
+            app_size: 3,
+            universe_size: 8,
+            is_crowded: true,
+            spawn: 4,
+        };
         let (near, far) = Connection::pair().unwrap();
         for message in [
             Message::Hello { version: VERSION, rank: 7 },
@@ -198,6 +228,10 @@ mod tests {
             }),
             Message::Inspect { version: VERSION },
             Message::Surveyed,
+            Message::Spawn,
+            Message::Ready { introduction: vec![1, u64::MAX] },
+            Message::Spawned,
+            Message::Leaving,
         ] {
             message.send(&near, &[]).unwrap();
             assert_eq!(Message::receive(&far).unwrap().0, message);

@@ -46,6 +46,8 @@ enum Command {
     Explain,
     #[command(hide = true)]
     Locate,
+    #[command(hide = true)]
+    Deputy { singleton: tutti_sys::process::Pid },
 }
 
 fn main() -> ExitCode {
@@ -80,5 +82,6 @@ fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
         Command::Inspect(request) => inspect::run(&request),
         Command::Explain => inspect::explain(),
         Command::Locate => inspect::locate(),
+        Command::Deputy { singleton } => mpiexec::serve(name, singleton),
     }
 }

@@ -138,12 +138,19 @@ impl<'a> Call<'a> {
     /// Picks the algorithm. `bytes` and `commutative` must be the same on all ranks.
     #[inline(always)]
     pub(crate) fn choose<A: Algorithm>(&self, bytes: usize, commutative: bool) -> A {
-        let facts = Facts { ranks: self.size(), bytes, commutative, crowded: self.engine.is_crowded() };
+        let facts = Facts { ranks: self.size(), bytes, commutative, crowded: self.is_crowded() };
         let algorithm = self.selection().choose::<A>(facts);
         if self.selection().is_observed {
             self.team.observe(self.engine, self.rank(), algorithm, facts);
         }
         algorithm
+    }
+
+    /// Jobs differ in this, so it does not count where several take part.
+    #[inline(always)]
+    fn is_crowded(&self) -> bool {
+        let engine = self.engine;
+        engine.is_crowded() && engine.is_within_this_job(self.peers) && engine.is_within_this_job(self.channel.local())
     }
 
     /// Starts a send; `None` means that it is already complete.

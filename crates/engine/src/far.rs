@@ -105,17 +105,41 @@ impl Engine {
 
     /// The group that another process has introduced.
     pub fn recognise(&self, introduction: &[u64]) -> io::Result<Group> {
+        let job = self.state().far.job;
+        if introduction.iter().any(|&address| (address >> 32) as u32 != job) {
+            self.expect_strangers()?;
+        }
+        let far = &mut self.state().far;
+        Ok(Group::new(introduction.iter().map(|&address| far.peer_at(address)).collect()))
+    }
+
+    /// From now on, processes that this one has not heard of can send to it.
+    pub fn expect_strangers(&self) -> io::Result<()> {
         let State { far, shm, me, .. } = &mut *self.state();
-        if far.net.is_none() && introduction.iter().any(|&address| (address >> 32) as u32 != far.job) {
+        if far.net.is_none() {
             let door = far.door.as_ref().map_err(|error| io::Error::new(error.kind(), error.to_string()))?;
             far.net = Some(Box::new(Net::new(door, shm.bellpull(me.0))?));
+            // Another thread may be asleep, with nobody watching the sockets for it.
+            shm.wake(me.0);
         }
-        Ok(Group::new(introduction.iter().map(|&address| far.peer_at(address)).collect()))
+        Ok(())
+    }
+
+    /// Whether all of `group` is of this process's own job.
+    #[inline]
+    pub fn is_within_this_job(&self, group: &Group) -> bool {
+        group.end() <= self.size
     }
 
     /// Whether `peer` is a rank of this process's own job.
     pub fn is_of_this_job(&self, peer: Peer) -> bool {
         peer.0 < self.size
+    }
+
+    /// Makes other jobs see this process as ended. Nothing may be sent to them afterwards.
+    pub fn hang_up(&self) {
+        let far = &mut self.state().far;
+        (far.net, far.door) = (None, Err(io::Error::other("the process is exiting")));
     }
 
     /// Ends the threads that the engine has started. They come back when they are needed.

@@ -18,6 +18,7 @@ pub struct Group {
 #[derive(Debug)]
 struct List {
     peers: Box<[Peer]>,
+    end: u32,
     /// The ranks in the order of their peers, sorted at the first search.
     by_peer: OnceCell<Box<[u32]>>,
 }
@@ -28,7 +29,8 @@ impl Group {
         if peers.windows(2).all(|pair| pair[0].0 + 1 == pair[1].0) {
             return Self { len, first: peers.first().map_or(0, |peer| peer.0), list: None };
         }
-        Self { len, first: 0, list: Some(Rc::new(List { peers: peers.into(), by_peer: OnceCell::new() })) }
+        let end = peers.iter().map(|peer| peer.0 + 1).max().unwrap_or(0);
+        Self { len, first: 0, list: Some(Rc::new(List { peers: peers.into(), end, by_peer: OnceCell::new() })) }
     }
 
     /// The first `len` peers.
@@ -53,6 +55,12 @@ impl Group {
             None => Peer(self.first + rank as u32),
             Some(list) => list.peers[rank],
         }
+    }
+
+    /// One more than the highest peer.
+    #[inline]
+    pub(crate) fn end(&self) -> u32 {
+        self.list.as_ref().map_or(self.first + self.len, |list| list.end)
     }
 
     pub fn peers(&self) -> impl ExactSizeIterator<Item = Peer> + DoubleEndedIterator + Clone {

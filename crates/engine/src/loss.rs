@@ -23,9 +23,10 @@ impl Engine {
         self.state().far.loss_of(peer).unwrap_or(Failure::PeerLost { peer })
     }
 
-    /// Whether a process of another job might still send something.
+    /// Whether a process of another job might still send something. Watching one at a time is enough to tell.
     pub(crate) fn has_living_strangers(&self) -> bool {
-        self.state().far.strangers().any(|peer| !self.is_known_lost(peer))
+        let living = self.state().far.strangers().find(|&peer| !self.is_known_lost(peer));
+        living.is_some_and(|peer| !self.is_lost(peer))
     }
 
     fn is_known_lost(&self, peer: Peer) -> bool {

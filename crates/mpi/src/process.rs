@@ -35,6 +35,7 @@ pub struct Process {
     pub(crate) freed_receives: request::FreedReceives,
     pub(crate) profile: Profile,
     pub(crate) check: crate::check::State,
+    pub(crate) dynamic: crate::dynamic::State,
     pub(crate) lifecycle: runtime::State,
     pub(crate) engine: Cell<Option<&'static Engine>>,
 }
@@ -101,6 +102,7 @@ fn build() {
         freed_receives: Default::default(),
         profile: Default::default(),
         check: Default::default(),
+        dynamic: Default::default(),
         lifecycle: Default::default(),
         engine: Default::default(),
     };

@@ -32,6 +32,18 @@ impl CValue<Option<CString>> for Argument {
     }
 }
 
+/// One of the lists of `MPI_Comm_spawn_multiple`.
+impl CValue<Vec<CString>> for *const Argument {
+    fn load(self) -> Vec<CString> {
+        // SAFETY: a list that is not null ends with a null element.
+        (0..).take_while(|_| !self.is_null()).map_while(|index| unsafe { self.add(index).read() }.load()).collect()
+    }
+
+    fn store(_: Vec<CString>) -> Self {
+        unreachable!("no MPI function returns a list of arguments")
+    }
+}
+
 /// A program's buffer for a string.
 pub struct OutString {
     pointer: *mut u8,

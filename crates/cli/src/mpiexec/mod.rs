@@ -11,10 +11,16 @@ mod plan;
 mod watchdog;
 
 use std::ffi::OsString;
+use std::io;
+use std::os::fd::AsFd;
+
+use tutti_boot::protocol::Message;
+use tutti_sys::process::Pid;
+use tutti_sys::socket::Connection;
 
 use crate::VERSION;
-use crate::fault::{Result, answer};
-use command_line::Question;
+use crate::fault::{Fault, Result, answer};
+use command_line::{Options, Question};
 
 /// `name` is what the user called us, for messages.
 pub fn run(name: &str, words: &[OsString]) -> Result<u8> {
@@ -24,7 +30,21 @@ pub fn run(name: &str, words: &[OsString]) -> Result<u8> {
         Some(Question::Version) => answer(format!("{name} (Tutti) {VERSION}\n")),
         None => {
             let plan = plan::Plan::new(name, options)?;
-            watchdog::guard(name, |link, signals| job::run(name, &plan, link, signals))
+            watchdog::guard(name, |link, signals| job::run(name, plan, None, link, signals))
         }
     }
+}
+
+/// Runs with no ranks of its own, for those that a singleton spawns. Standard input is the connection to it.
+pub fn serve(name: &str, singleton: Pid) -> Result<u8> {
+    let socket = io::stdin().as_fd().try_clone_to_owned().map_err(|error| Fault::cannot("start the job", &error))?;
+    let connection = Connection::from(socket);
+    let mca = [("bind_to", "none"), ("job_timeout", "0")].map(|(name, value)| (name.into(), value.into())).into();
+    let mut plan = plan::Plan::new(name, Options { mca, ..Options::default() })?;
+    plan.socket_name = plan::unlisted_socket_name();
+    let singleton = job::Singleton::new(&connection, singleton);
+    let status = watchdog::guard(name, |link, signals| job::run(name, plan, Some(singleton), link, signals))?;
+    // Both processes come here, so the singleton hears of it even if one was killed. It may be gone itself.
+    let _ = Message::Abort { code: status.into() }.send(&connection, &[]);
+    Ok(status)
 }

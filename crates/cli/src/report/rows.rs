@@ -126,6 +126,7 @@ impl View<'_> {
         match (transfer.peer, transfer.rank) {
             (None, None) => "any source".into(),
             (None, Some(rank)) => rank.to_string(),
+            (Some(peer), Some(rank)) if peer >= size => format!("{rank} (of another job)"),
             (Some(peer), _) if self.is_relative => match (peer + size - self.rank) % size {
                 0 => "itself".into(),
                 ahead if ahead <= size / 2 => format!("rank+{ahead}"),

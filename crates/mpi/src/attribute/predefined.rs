@@ -23,6 +23,9 @@ impl Process {
             // All ranks read one machine's clock.
             key::WTIME_IS_GLOBAL => 1,
             key::APPNUM => launcher.app_number() as i32,
+            key::UNIVERSE_SIZE if launcher.is_singleton() => {
+                self.runtime()?.params.universe_size.unwrap_or(launcher.universe_size()).max(1) as i32
+            }
             key::UNIVERSE_SIZE => launcher.universe_size() as i32,
             _ => return Ok(Value::Pointer(self.codes.last_used().as_ptr().cast())),
         };

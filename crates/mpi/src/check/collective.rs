@@ -15,11 +15,15 @@ use crate::process::Process;
 use crate::request::{self, Stage};
 
 /// Calls that are collective over their first communicator, and have no argument that must be the same on all ranks.
-const CONSTRUCTORS: [&str; 14] = [
+const CONSTRUCTORS: [&str; 18] = [
+    "MPI_Comm_accept",
+    "MPI_Comm_connect",
     "MPI_Comm_create",
     "MPI_Comm_disconnect",
     "MPI_Comm_dup",
     "MPI_Comm_dup_with_info",
+    "MPI_Comm_spawn",
+    "MPI_Comm_spawn_multiple",
     "MPI_Comm_split",
     "MPI_Comm_split_type",
     "MPI_Dist_graph_create",

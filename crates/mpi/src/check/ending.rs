@@ -55,7 +55,8 @@ pub(crate) fn end_receives(process: &Process, session: &Rc<Session>) {
 /// Info objects and error handlers are left out, because a program may free them after it has finalized.
 pub(crate) fn report_leaks(process: &Process, session: Option<&Rc<Session>>, is_last: bool) {
     let mut leaks = Leaks::default();
-    leaks.add(&process.comms, |comm| comm.belongs_to(session));
+    // The program has not made its parent communicator.
+    leaks.add(&process.comms, |comm| comm.belongs_to(session) && comm.handle != process.parent());
     leaks.add(&process.windows.table, |window| window.belongs_to(session) && !process.files.owns(window.handle));
     leaks.add(&process.files.table, |file| file.belongs_to(session));
     for request in process.requests.handles() {

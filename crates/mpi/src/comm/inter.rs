@@ -81,12 +81,6 @@ fn leader_of(remote: &Members, leader: i32) -> Result<Peer> {
     Ok(remote.peer(check_rank("remote_leader", leader, remote.len())?))
 }
 
-/// What a leader learns from the other leader.
-struct Introduction {
-    context: Context,
-    addresses: Vec<u64>,
-}
-
 /// Joins the group of `side` to another. Only the leader calls `find_partner`, for a spot and the other leader.
 fn join(
     engine: &Engine,
@@ -99,19 +93,23 @@ fn join(
         let (spot, partner) = find_partner()?;
         meet_leader(engine, local, spot, partner)
     });
-    let Introduction { context, addresses } = announce(engine, side, leader, learnt)?;
+    let words = announce(engine, side, leader, learnt)?;
+    Ok(Channel::inter(Context(words[0]), local.clone(), remote_group(engine, local, &words[1..])?, side.rank()))
+}
+
+pub(crate) fn remote_group(engine: &Engine, local: &Members, introduction: &[u64]) -> Result<Members> {
     let remote = engine
-        .recognise(&addresses)
+        .recognise(introduction)
         .map_err(|error| Error::new(Class::Comm, format!("The remote group cannot be reached: {error}.")))?;
     if let Some(shared) = remote.peers().find_map(|peer| local.rank_of(peer)) {
         let cause = format!("Rank {shared} of the local group is also in the remote group. The two must be disjoint.");
         return Err(Error::new(Class::Comm, cause));
     }
-    Ok(Channel::inter(context, local.clone(), remote, side.rank()))
+    Ok(remote)
 }
 
-/// Each leader offers a fresh context and lists its group. Both take the lower offer.
-fn meet_leader(engine: &Engine, local: &Members, spot: Context, partner: Peer) -> Result<Introduction> {
+/// Each leader offers a fresh context and lists its group. Gives the lower offer, then the other's list.
+fn meet_leader(engine: &Engine, local: &Members, spot: Context, partner: Peer) -> Result<Vec<u64>> {
     if let Some(rank) = local.rank_of(partner) {
         let cause = format!("The argument remote_leader names rank {rank} of the local group.");
         return Err(Error::new(Class::Rank, cause));
@@ -122,29 +120,34 @@ fn meet_leader(engine: &Engine, local: &Members, spot: Context, partner: Peer) -
         Channel::inter(spot.derive(me.min(other)).derive(me.max(other)), alone(engine.me()), alone(partner), 0);
     let offer = engine.fresh_context().0;
     let ours: Vec<u64> = [offer].into_iter().chain(engine.introduce(local)).collect();
-    let mut addresses = tutti_coll::allgatherv(engine, &bridge, &ours)?.concat();
-    Ok(Introduction { context: Context(offer.min(addresses.remove(0))), addresses })
+    let mut theirs = tutti_coll::allgatherv(engine, &bridge, &ours)?.concat();
+    theirs[0] = theirs[0].min(offer);
+    Ok(theirs)
 }
 
-/// Passes on what the leader has learnt, or that it has failed, so that its group does not wait for ever.
-fn announce(
+/// Passes on what the leader has learnt, or why it has failed, so that its group does not wait for ever.
+pub(crate) fn announce(
     engine: &Engine,
     side: &Channel,
     leader: usize,
-    learnt: Option<Result<Introduction>>,
-) -> Result<Introduction> {
-    // No group is empty, so a size of 0 marks an error code.
-    let mut head = match &learnt {
-        Some(Ok(introduction)) => [introduction.addresses.len() as u64, introduction.context.0],
-        Some(Err(error)) => [0, error.code() as u64],
-        None => [0, 0],
+    learnt: Option<Result<Vec<u64>>>,
+) -> Result<Vec<u64>> {
+    let (mut words, error) = match learnt {
+        Some(Err(error)) => (error.cause().bytes().map(u64::from).collect(), Some(error)),
+        learnt => (learnt.and_then(Result::ok).unwrap_or_default(), None),
     };
+    let mut head = [words.len() as u64, error.as_ref().map_or(0, |error| error.code() as u64)];
     // Unlike a broadcast, this fails on all members or on none, so they agree on whether the next step happens.
     tutti_coll::allreduce(engine, side, &mut head, |a, b| a | b)?;
-    let mut introduction = learnt.unwrap_or_else(|| match head {
-        [0, code] => Err(Error::from_code(code as i32, format!("The call failed at the local leader, rank {leader}."))),
-        [size, context] => Ok(Introduction { context: Context(context), addresses: vec![0; size as usize] }),
-    })?;
-    tutti_coll::bcast(engine, side, &mut introduction.addresses, leader)?;
-    Ok(introduction)
+    words.resize(head[0] as usize, 0);
+    tutti_coll::bcast(engine, side, &mut words, leader)?;
+    if head[1] == 0 {
+        return Ok(words);
+    }
+    Err(error.unwrap_or_else(|| {
+        let cause: Vec<u8> = words.into_iter().map(|byte| byte as u8).collect();
+        let cause =
+            format!("{}\nThat happened at rank {leader}, which leads the call.", String::from_utf8_lossy(&cause));
+        Error::from_code(head[1] as i32, cause)
+    }))
 }

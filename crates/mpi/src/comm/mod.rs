@@ -14,6 +14,7 @@ use std::rc::Rc;
 use tutti_coll::Team;
 use tutti_engine::{Channel, Context};
 
+pub(crate) use self::inter::{announce, remote_group};
 pub use self::rendezvous::MAX_STRING_TAG;
 pub use self::split::SplitType;
 use crate::attribute::Attributes;
@@ -102,7 +103,9 @@ impl Process {
     pub fn disconnect_comm(&self, handle: CommHandle) -> Result<()> {
         let comm = self.retire(handle)?;
         self.engine().drain()?;
+        crate::dynamic::forget(self, &comm);
         tutti_coll::barrier(self.engine(), comm.channel())?;
+        self.engine().drain()?;
         self.comms.remove(handle).map(drop)
     }
 

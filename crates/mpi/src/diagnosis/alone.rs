@@ -1,11 +1,10 @@
 //! The deadlock report of a process that has no `mpiexec`.
 
 use std::io::Write;
-use std::path::Path;
 use std::process::{Command, Stdio};
 
 use tutti_boot::Field;
-use tutti_boot::picture::{DEADLOCK_STATUS, Picture, Place, Sighting, Survey};
+use tutti_boot::picture::{DEADLOCK_STATUS, Picture, Sighting, Survey};
 
 use crate::runtime::link;
 
@@ -22,8 +21,7 @@ pub(super) fn report_deadlock(picture: Picture) -> ! {
 
 /// Leaves the wording and the debug information to the `tutti` command that was installed with this library.
 pub(crate) fn ask_tutti(subcommand: &str, question: &str) -> Option<Vec<u8>> {
-    let library = Place::of(ask_tutti as *const () as usize).file;
-    let mut command = Command::new(Path::new(&library).parent()?.join("../bin/tutti"));
+    let mut command = Command::new(tutti_boot::tutti_command());
     command.arg(subcommand).env_clear().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut tutti = command.spawn().ok()?;
     tutti.stdin.take()?.write_all(question.as_bytes()).ok()?;

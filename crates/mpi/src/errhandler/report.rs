@@ -22,7 +22,11 @@ pub fn warn(step: &str, error: &Error) {
 
 /// Writes once, so that the lines of several ranks do not mix.
 pub fn print(headline: &str, details: &str) {
-    let who = link::launcher().map_or_else(|_| "a process".to_owned(), |launcher| format!("rank {}", launcher.rank()));
+    let who = match link::launcher().map(|launcher| (launcher.rank(), launcher.spawn_number())) {
+        Ok((rank, Some(job))) => format!("rank {rank} of spawned job {job}"),
+        Ok((rank, None)) => format!("rank {rank}"),
+        Err(_) => "a process".to_owned(),
+    };
     let mut text =
         format!("tutti: {who} ({}, pid {}): {headline}\n", environment::processor_name(), std::process::id());
     text.extend(details.lines().flat_map(|line| ["  ", line, "\n"]));

@@ -141,6 +141,7 @@ impl Process {
             teardown.step("freeing datatypes", datatype::close(self));
             teardown.step("freeing operations", op::close(self));
             group::close(self);
+            crate::dynamic::close(self);
             state.closer.set(None);
             if state.opens.get() > 1 {
                 // A callback has opened a session and left it open.

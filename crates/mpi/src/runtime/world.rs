@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use tutti_engine::{Channel, Context};
 
 use super::{Teardown, ThreadLevel, link, not_open, this_thread};
-use crate::comm;
 use crate::errhandler::report;
 use crate::error::{Class, Error, Result};
 use crate::handle::{CommHandle, InfoHandle};
 use crate::process::Process;
+use crate::{comm, dynamic};
 
 const UNOPENED: u8 = 0;
 const OPEN: u8 = 1;
@@ -37,7 +37,8 @@ impl Process {
         let environment = self.info(InfoHandle::ENV)?;
         let runtime = self.open()?;
         // Opening may have waited for another thread, without the lock.
-        if let Err(error) = refuse_second_init().and_then(|()| comm::open_world(self, &runtime)) {
+        let opened = refuse_second_init().and_then(|()| comm::open_world(self, &runtime));
+        if let Err(error) = opened.and_then(|()| dynamic::meet_parent(self)) {
             self.close(&mut Teardown::new(self, "MPI_Init", None));
             return Err(error);
         }
@@ -74,6 +75,7 @@ impl Process {
         }
         teardown.finish_sends();
         teardown.step("waiting for the other ranks", self.meet_world());
+        teardown.step("waiting for connected jobs", dynamic::meet_connected(self));
         teardown.finish();
         STAGE.store(FINALIZED, Release);
     }

@@ -17,12 +17,20 @@ pub fn listen(address: u64) -> io::Result<UnixListener> {
 }
 
 /// Anyone can connect to an abstract socket, so other users' connections are dropped.
-pub fn accept(listener: &UnixListener) -> Option<OwnedFd> {
-    listener.incoming().map_while(Result::ok).find_map(|stream| of_same_user(stream).ok())
+pub fn accept(listener: &UnixListener) -> io::Result<Option<OwnedFd>> {
+    loop {
+        match listener.accept().map(|(stream, _)| of_same_user(stream)) {
+            Ok(Ok(fd)) => return Ok(Some(fd)),
+            Ok(Err(_)) => {}
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(None),
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 /// The kernel queues the connection, so this does not wait for the other process.
 pub fn dial(address: u64) -> io::Result<OwnedFd> {
+    tutti_sys::fault::step("dialling another job")?;
     of_same_user(UnixStream::connect_addr(&name(address)?)?)
 }
 

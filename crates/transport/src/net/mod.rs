@@ -54,6 +54,8 @@ pub struct Net {
     last_speaker: Option<u64>,
     polls_since_packet: u32,
     must_survey: bool,
+    /// A connection waits, for which there is no descriptor to spare.
+    is_jammed: bool,
 }
 
 struct Connection {
@@ -68,6 +70,8 @@ struct Route {
     outgoing: Option<Arc<Socket>>,
     connections: u32,
     failure: Option<io::Error>,
+    /// Why the latest dial failed, if the peer may be alive and waiting. Packets are kept back, not dropped.
+    obstacle: Option<io::Error>,
 }
 
 impl Door {
@@ -94,6 +98,7 @@ impl Net {
             last_speaker: None,
             polls_since_packet: 0,
             must_survey: true,
+            is_jammed: false,
         })
     }
 
@@ -109,7 +114,7 @@ impl Net {
         len: usize,
         is_divisible: bool,
     ) -> bool {
-        let Some(socket) = self.socket_to(to) else { return true };
+        let Some(socket) = self.socket_to(to) else { return self.routes[&to].failure.is_some() };
         // SAFETY: the caller's promise.
         let sent = unsafe { socket.send(&head(header, len, is_divisible), payload, len) };
         if sent != Sent::Whole {
@@ -132,7 +137,8 @@ impl Net {
         self.ready.extend(self.poller.ready());
         let known = self.last_token;
         if self.ready.contains(&LISTENER) {
-            while let Some(fd) = local::accept(&self.door.listener) {
+            self.is_jammed = false;
+            while let Ok(Some(fd)) = local::accept(&self.door.listener).inspect_err(|_| self.is_jammed = true) {
                 // The dialler sees the connection close.
                 let _ = self.adopt(fd, None);
             }
@@ -174,7 +180,8 @@ impl Net {
     /// Asks for the doorbell to be rung when there is input, and makes the next poll a thorough one.
     pub fn prepare_to_sleep(&mut self) {
         self.watcher();
-        self.watcher.iter().for_each(|watcher| watcher.watch(&self.poller));
+        // A jammed listener would ring without end.
+        self.watcher.iter().filter(|_| !self.is_jammed).for_each(|watcher| watcher.watch(&self.poller));
         self.be_thorough();
     }
 
@@ -190,7 +197,8 @@ impl Net {
 
     /// Why `peer` is out of reach, once all that it has sent has been delivered.
     pub fn loss_of(&self, peer: u64) -> Option<&io::Error> {
-        self.routes.get(&peer).filter(|route| route.connections == 0)?.failure.as_ref()
+        let route = self.routes.get(&peer).filter(|route| route.connections == 0)?;
+        route.failure.as_ref().or(route.obstacle.as_ref())
     }
 
     /// Whether the kernel has everything that was sent.
@@ -224,7 +232,9 @@ impl Net {
                 Some(socket)
             }
             Err(error) => {
-                self.routes.entry(peer).or_default().failure = Some(error);
+                let route = self.routes.entry(peer).or_default();
+                let has_ended = error.kind() == io::ErrorKind::ConnectionRefused;
+                *if has_ended { &mut route.failure } else { &mut route.obstacle } = Some(error);
                 None
             }
         }
@@ -269,6 +279,7 @@ impl Net {
 impl Route {
     fn add(&mut self, socket: &Arc<Socket>) {
         self.connections += 1;
+        self.obstacle = None;
         if self.failure.is_none() {
             self.outgoing.get_or_insert_with(|| socket.clone());
         }

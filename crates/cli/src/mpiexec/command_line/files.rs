@@ -60,10 +60,8 @@ impl Parser {
 
     /// Takes Hydra's `host:slots` and Open MPI's `host slots=N`.
     fn add_host(&mut self, entry: &str, attributes: &[String]) -> std::result::Result<(), String> {
-        let (host, slots) = entry.rsplit_once(':').filter(|(host, _)| !host.contains(':')).unwrap_or((entry, "1"));
-        if !is_this_machine(host) {
-            return Err(format!("host {host:?} is not this machine, and jobs run on one machine only"));
-        }
+        let (host, slots) = split_slots(entry);
+        check_host(host)?;
         let attributes = attributes.join(" ").to_ascii_lowercase().replace('=', " ");
         let mut from_slots = attributes.split_whitespace().skip_while(|&word| word != "slots");
         let slots = from_slots.next().map_or(slots, |_| from_slots.next().unwrap_or_default());
@@ -93,6 +91,17 @@ impl Parser {
         }
         Ok(())
     }
+}
+
+pub fn split_slots(entry: &str) -> (&str, &str) {
+    entry.rsplit_once(':').filter(|(host, _)| !host.contains(':')).unwrap_or((entry, "1"))
+}
+
+pub fn check_host(host: &str) -> std::result::Result<(), String> {
+    if is_this_machine(host) {
+        return Ok(());
+    }
+    Err(format!("host {host:?} is not this machine, and jobs run on one machine only"))
 }
 
 fn is_this_machine(host: &str) -> bool {

@@ -70,7 +70,7 @@ const FLAGS: &[Flag] = &[
     flag("--tag-output", "", "Start each line with [1,RANK]<stdout>:", |p| p.set("tag_output", "true")),
     flag("-prepend-rank -l", "", "Start each line with [RANK]",
         |p| store(Some("[%r] ".into()), &mut p.options.line_prefix)),
-    flag("-prepend-pattern", "TEXT", "Start each line with TEXT: %r is the rank, %h the host, %s the stream",
+    flag("-prepend-pattern", "TEXT", "Start each line with TEXT: %r is the rank, %j the job, %h the host, %s the stream",
         |p| store(Some(p.text()?), &mut p.options.line_prefix)),
     flag("--merge-stderr-to-stdout", "", "Send the ranks' standard error to standard output",
         |p| store(true, &mut p.options.merges_errors)),

@@ -8,6 +8,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+pub use files::{check_host, split_slots};
 pub use flags::help;
 
 use crate::fault::{Fault, Result};

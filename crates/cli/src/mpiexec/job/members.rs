@@ -7,21 +7,23 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::rc::Rc;
 use std::sync::atomic::Ordering;
 
 use tutti_boot::board::{Board, Phase};
 use tutti_boot::picture::Sighting;
 use tutti_boot::protocol::{Identity, Message, VERSION, new_job_number};
+use tutti_boot::spawn::{Reply, Request};
 use tutti_sys::memory::memfd;
 use tutti_sys::process::{self, Pid, Status};
 use tutti_sys::socket::{Connection, Listener, Poller, is_readable};
 
 use super::Event;
 use super::verdict::Verdict;
-use crate::mpiexec::plan::Plan;
+use crate::mpiexec::plan::{FIRST_JOB, Plan};
 
 pub struct Members<'a> {
-    plan: &'a Plan,
+    plan: Rc<Plan>,
     poller: &'a Poller,
     listener: Option<Listener>,
     /// Connections that have not said who they are.
@@ -37,6 +39,12 @@ pub struct Members<'a> {
     pub has_findings: bool,
     /// In order, for the diagnosis to take.
     pub news: Vec<News>,
+    /// What ranks have asked to spawn, for the supervisor to take.
+    pub spawns: Vec<(Request, Reply)>,
+    /// For spawned ranks, from their parent.
+    pub greeting: Option<OwnedFd>,
+    /// For their parent, by rank.
+    pub introductions: BTreeMap<u32, Vec<u64>>,
     last_question: Cell<u32>,
 }
 
@@ -78,11 +86,10 @@ struct World {
 }
 
 impl<'a> Members<'a> {
-    pub fn new(plan: &'a Plan, poller: &'a Poller) -> io::Result<Self> {
+    pub fn new(plan: Rc<Plan>, poller: &'a Poller) -> io::Result<Self> {
         let listener = Listener::bind(&plan.socket_name)?;
-        poller.add(&listener, Event::Caller.token())?;
+        poller.add(&listener, Event::Caller.token(plan.number))?;
         Ok(Self {
-            plan,
             poller,
             listener: Some(listener),
             strangers: HashMap::new(),
@@ -93,7 +100,11 @@ impl<'a> Members<'a> {
             is_silent: false,
             has_findings: false,
             news: Vec::new(),
+            spawns: Vec::new(),
+            greeting: None,
+            introductions: BTreeMap::new(),
             last_question: Cell::new(0),
+            plan,
         })
     }
 
@@ -104,6 +115,17 @@ impl<'a> Members<'a> {
     /// The ranks that have a living process.
     pub fn running(&self) -> impl Iterator<Item = u32> {
         (0..).zip(&self.seats).filter(|(_, seat)| !seat.is_over()).map(|(rank, _)| rank)
+    }
+
+    pub fn is_over(&self, rank: u32) -> bool {
+        self.seats[rank as usize].is_over()
+    }
+
+    /// Ends the ranks at once, with no word to them of each other's end.
+    pub fn kill(&mut self) {
+        self.is_silent = true;
+        let pids = |seat: &Seat| [seat.child, seat.member.as_ref().map(|member| member.pid)];
+        self.seats.iter().flat_map(pids).flatten().for_each(|pid| _ = process::send_signal(pid, libc::SIGKILL));
     }
 
     pub fn has_finalized(&self, rank: u32) -> bool {
@@ -147,7 +169,7 @@ impl<'a> Members<'a> {
             let peer = connection.peer()?;
             if peer.is_same_user {
                 self.next_stranger = self.next_stranger.wrapping_add(1);
-                self.poller.add(&connection, Event::Stranger(self.next_stranger).token())?;
+                self.poller.add(&connection, Event::Stranger(self.next_stranger).token(self.plan.number))?;
                 self.strangers.insert(self.next_stranger, (connection, peer.pid));
             }
         }
@@ -190,6 +212,8 @@ impl<'a> Members<'a> {
             match Message::receive(connection) {
                 Ok((Message::Abort { code }, _)) => self.failures.push(Verdict::Aborted { rank, code }),
                 Ok((Message::Finding, _)) => self.has_findings = true,
+                Ok((Message::Spawn, descriptors)) => self.spawns.extend(Request::receive(descriptors)),
+                Ok((Message::Ready { introduction }, _)) => _ = self.introductions.insert(rank, introduction),
                 Ok((message, _)) => self.news.push(News::Said { rank, pid: member.pid, message }),
                 Err(_) => {
                     member.connection = None;
@@ -243,25 +267,27 @@ impl<'a> Members<'a> {
         if !self.worlds.contains_key(&number) {
             self.worlds.insert(number, self.new_world()?);
         }
-        let (world, plan) = (&self.worlds[&number], self.plan);
-        let app_number = plan.programs.partition_point(|program| program.ranks.end <= rank);
+        let (world, plan) = (&self.worlds[&number], &self.plan);
         let identity = Identity {
             job: world.job,
             rank,
             size: plan.size,
-            app_number: app_number as u32,
-            app_size: plan.programs[app_number].ranks.len() as u32,
+            app_number: plan.program(rank).app_number,
+            app_size: plan.program(rank).ranks.len() as u32,
             universe_size: plan.universe_size,
             is_crowded: plan.is_crowded,
+            spawn: if plan.number == FIRST_JOB { 0 } else { plan.number },
         };
         let seat = &mut self.seats[rank as usize];
         // Without pidfds, the end of the connection has to do.
         let end_watch = (seat.child != Some(pid)).then(|| process::watch(pid).ok()).flatten();
         for fd in end_watch.iter().map(AsFd::as_fd).chain([connection.as_fd()]) {
-            self.poller.add(fd, Event::Member(rank).token())?;
+            self.poller.add(fd, Event::Member(rank).token(self.plan.number))?;
         }
         let mut memory = vec![world.segment.as_fd(), world.board_fd.as_fd()];
         memory.extend(plan.profile.as_ref().map(|profile| profile.records()));
+        // The parent has met the first world only.
+        memory.extend(self.greeting.as_ref().filter(|_| number == 0).map(AsFd::as_fd));
         match Message::Welcome(identity).send(&connection, &memory) {
             Err(error) if !connection.is_closed() => return Err(error),
             _ => {}

@@ -1,8 +1,12 @@
 //! The supervisor: the parent of the ranks, which decides when and how the job ends.
 
+mod crew;
 mod detector;
 mod diagnosis;
+mod ending;
+mod event;
 mod members;
+mod spawning;
 mod start;
 mod verdict;
 
@@ -10,19 +14,20 @@ use std::collections::HashMap;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use libc::{SIGCHLD, SIGCONT, SIGKILL, SIGPIPE, SIGTERM};
+use libc::SIGCHLD;
 use tutti_sys::process::{self, Pid, Reaped, Signals};
 use tutti_sys::socket::{Connection, Poller, is_readable};
-use tutti_sys::topology::format_cpu_list;
 
 use super::output::Relay;
-use super::plan::Plan;
-use super::watchdog::{ENDING_SIGNALS, KILL_INTERVAL, KILL_PATIENCE, ORPHAN_GRACE};
+use super::plan::{FIRST_JOB, Plan};
+use super::watchdog::{ENDING_SIGNALS, ORPHAN_GRACE};
 use crate::fault::{Fault, Result};
-use diagnosis::{ANSWER_TIME, Diagnosis};
-use members::Members;
+use crew::{Crew, Crews};
+use event::Event;
+pub use spawning::Singleton;
 use start::Started;
 use verdict::Verdict;
 
@@ -31,70 +36,47 @@ const LAST_WORDS: Duration = Duration::from_millis(250);
 /// One `kill` can reach us both directly and through the watchdog.
 const ECHO: Duration = Duration::from_millis(20);
 
-pub fn run(name: &str, plan: &Plan, watchdog: Connection, signals: Signals) -> Result<u8> {
+pub fn run(
+    name: &str,
+    plan: Plan,
+    singleton: Option<Singleton<'_>>,
+    watchdog: Connection,
+    signals: Signals,
+) -> Result<u8> {
     let cannot_start = |error| Fault::cannot("start the job", &error);
-    let poller = Poller::new().map_err(cannot_start)?;
-    poller.add(&signals, Event::Signal.token()).map_err(cannot_start)?;
-    poller.add(&watchdog, Event::Signal.token()).map_err(cannot_start)?;
-    let mut members = Members::new(plan, &poller).map_err(cannot_start)?;
-
-    let mut started = Started::default();
-    let outcome = started.start_all(plan);
-    started.children.iter().for_each(|(&pid, &rank)| members.child_started(rank, pid));
-    let relay = Relay::start(name, started.sources);
+    let (plan, poller) = (Rc::new(plan), Poller::new().map_err(cannot_start)?);
+    poller.add(&signals, Event::Signal.token(FIRST_JOB)).map_err(cannot_start)?;
+    poller.add(&watchdog, Event::Signal.token(FIRST_JOB)).map_err(cannot_start)?;
+    singleton.iter().try_for_each(|singleton| singleton.watch(&poller)).map_err(cannot_start)?;
+    let crew = Crew::new(plan.clone(), &poller).map_err(cannot_start)?;
     let timeout = Duration::from_secs(plan.params.job_timeout.into());
     let mut job = Job {
-        plan,
+        plan: &plan,
         poller: &poller,
+        relay: Relay::start(name).map_err(cannot_start)?,
         watchdog: Some(watchdog),
+        singleton,
         signals,
-        members,
-        diagnosis: Diagnosis::default(),
-        children: started.children,
+        crews: Crews::new(),
+        last_number: FIRST_JOB,
+        children: HashMap::new(),
         stage: Stage::Running,
         deadline: (!timeout.is_zero()).then(|| Instant::now() + timeout),
         verdict: None,
+        has_findings: false,
         interruption: None,
         last_forwarded: None,
     };
-    if outcome.is_err() || relay.is_err() {
+    let outcome = job.start(crew);
+    if outcome.is_err() {
         job.advance(Stage::Ending, Duration::ZERO);
     }
     job.supervise();
     outcome?;
-    let failure = job.verdict.as_ref().map(Verdict::message);
+    let failure = job.verdict.as_ref().map(|(_, verdict)| verdict.message());
     let written = plan.profile.as_ref().map_or(Ok(()), |profile| profile.write(failure.as_deref()));
-    let status = job.conclude(&relay.map_err(cannot_start)?)?;
+    let status = job.conclude()?;
     written.map(|()| status).map_err(|fault| Fault { status: status.max(1), ..fault })
-}
-
-/// What has woken the supervisor.
-#[derive(Clone, Copy)]
-enum Event {
-    Signal,
-    Caller,
-    Stranger(u32),
-    Member(u32),
-}
-
-impl Event {
-    fn token(self) -> u64 {
-        match self {
-            Self::Signal => 0,
-            Self::Caller => 1 << 32,
-            Self::Stranger(number) => 2 << 32 | u64::from(number),
-            Self::Member(rank) => 3 << 32 | u64::from(rank),
-        }
-    }
-
-    fn from_token(token: u64) -> Self {
-        match token >> 32 {
-            0 => Self::Signal,
-            1 => Self::Caller,
-            2 => Self::Stranger(token as u32),
-            _ => Self::Member(token as u32),
-        }
-    }
 }
 
 /// A job only moves down this list, at the latest when its deadline comes.
@@ -114,33 +96,54 @@ enum Stage {
 struct Job<'a> {
     plan: &'a Plan,
     poller: &'a Poller,
+    relay: Relay,
     /// `None` once it has died.
     watchdog: Option<Connection>,
+    singleton: Option<Singleton<'a>>,
     signals: Signals,
-    members: Members<'a>,
-    diagnosis: Diagnosis,
-    children: HashMap<Pid, u32>,
+    crews: Crews<'a>,
+    last_number: u32,
+    /// The crew and rank of each.
+    children: HashMap<Pid, (u32, u32)>,
     stage: Stage,
     deadline: Option<Instant>,
-    /// The first failure.
-    verdict: Option<Verdict>,
+    /// The first failure, and its crew.
+    verdict: Option<(u32, Verdict)>,
+    /// Whether `--check` has reported anything in a crew, which may be gone.
+    has_findings: bool,
     /// The signal with which the user ended the job.
     interruption: Option<i32>,
     last_forwarded: Option<(i32, Instant)>,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    /// After a failure, the crew is there with the ranks that did start.
+    fn start(&mut self, mut crew: Crew<'a>) -> Result<()> {
+        let (mut started, number) = (Started::default(), crew.plan.number);
+        let outcome = started.start_all(&crew.plan);
+        for (pid, rank) in started.children {
+            crew.members.child_started(rank, pid);
+            self.children.insert(pid, (number, rank));
+        }
+        self.crews.insert(number, crew);
+        outcome.and(self.relay.add(started.sources).map_err(|error| Fault::cannot("pass on the output", &error)))
+    }
+
     /// Returns when no process of the job is left.
     fn supervise(&mut self) {
-        while self.reap() {
-            if self.stage == Stage::Running && self.members.running().next().is_none() {
+        while self.reap() || self.serves_singleton() {
+            self.diagnose();
+            self.tend_spawns();
+            if self.stage == Stage::Running && self.first_running().is_none() && !self.serves_singleton() {
                 self.advance(Stage::Ending, LAST_WORDS * 3);
             }
-            self.diagnose();
-            for token in self.poller.wait(self.deadline.into_iter().chain(self.diagnosis.deadline()).min()) {
-                let handled = self.handle(Event::from_token(token));
-                handled.unwrap_or_else(|error| self.fail(Verdict::Fault(Fault::cannot("admit a rank", &error))));
-                self.take_failures();
+            let inquiries = self.crews.values().filter_map(|crew| crew.diagnosis.deadline());
+            for token in self.poller.wait(inquiries.chain(self.deadline).min()) {
+                let (event, number) = Event::from_token(token);
+                if let Err(error) = self.handle(event, number) {
+                    self.fail(number, Verdict::Fault(Fault::cannot("admit a rank", &error)));
+                }
+                self.take_failures(number);
             }
             self.diagnose();
             if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) && !self.escalate() {
@@ -149,58 +152,34 @@ impl Job<'_> {
         }
     }
 
+    fn first_running(&self) -> Option<&Crew<'a>> {
+        self.crews.values().find(|crew| crew.is_running())
+    }
+
     fn diagnose(&mut self) {
-        self.diagnosis.take_news(&mut self.members);
-        if self.stage == Stage::Running && self.diagnosis.finds_deadlock(&self.members) {
-            self.verdict.get_or_insert(Verdict::Deadlocked);
+        let mut deadlocked = None;
+        for (&number, Crew { members, diagnosis, .. }) in &mut self.crews {
+            diagnosis.take_news(members);
+            if self.stage == Stage::Running && deadlocked.is_none() && diagnosis.finds_deadlock(members) {
+                deadlocked = Some(number);
+            }
+        }
+        if let Some(number) = deadlocked {
+            self.verdict.get_or_insert((number, Verdict::Deadlocked));
             self.advance(Stage::Ending, Duration::ZERO);
         }
     }
 
-    /// Waits until the output is written, and returns the job's status.
-    fn conclude(mut self, relay: &Relay) -> Result<u8> {
-        (0..self.plan.size).for_each(|rank| self.members.check(rank));
-        self.take_failures();
-        self.diagnosis.take_news(&mut self.members);
-        self.members.hang_up();
-        self.verdict = self.verdict.or(self.members.has_findings.then_some(Verdict::Findings));
-        let status = self.verdict.as_ref().map(Verdict::status);
-        // Like a shell, say nothing of an end that the user or a closed pipe asked for.
-        let is_expected = |status: &ExitStatus| {
-            status
-                .signal()
-                .is_some_and(|signal| self.interruption == Some(signal) || signal == SIGPIPE && relay.has_lost_reader())
-        };
-        let is_worth_telling =
-            |verdict: &&Verdict| !matches!(verdict, Verdict::Ended { status, .. } if is_expected(status));
-        let message = self.diagnosis.report(self.verdict.as_ref().filter(is_worth_telling));
-        let cannot_finish = |error| Fault::cannot("write the job's output", &error);
-        relay.finish(message).map_err(cannot_finish)?;
-        self.poller.add(relay, Event::Caller.token()).map_err(cannot_finish)?;
-
-        // A reader may take as long as it likes, unless the user has asked us to go.
-        let mut give_up_at = None;
-        while !is_readable(relay) {
-            self.take_signals();
-            if self.interruption.is_some() || self.watchdog.is_none() {
-                let give_up_at = *give_up_at.get_or_insert(Instant::now() + LAST_WORDS * 2);
-                if give_up_at <= Instant::now() {
-                    return Ok(status.unwrap_or(128 + self.interruption.unwrap_or(SIGKILL) as u8));
-                }
-            }
-            self.poller.wait(give_up_at).for_each(drop);
-        }
-        Ok(status.unwrap_or(relay.has_failed().into()))
-    }
-
-    fn handle(&mut self, event: Event) -> io::Result<()> {
+    fn handle(&mut self, event: Event, number: u32) -> io::Result<()> {
+        let Some(Crew { members, .. }) = self.crews.get_mut(&number) else { return Ok(()) };
         match event {
             Event::Signal => self.take_signals(),
-            Event::Caller => self.members.accept()?,
-            Event::Stranger(number) => self.members.greet(number)?,
+            Event::Singleton => self.hear_singleton(),
+            Event::Caller => members.accept()?,
+            Event::Stranger(stranger) => members.greet(stranger)?,
             Event::Member(rank) => {
-                self.members.check(rank);
-                self.members.announce_end(rank);
+                members.check(rank);
+                members.announce_end(rank);
             }
         }
         Ok(())
@@ -217,7 +196,7 @@ impl Job<'_> {
                 self.on_signal(message[0].into(), false);
             } else {
                 self.watchdog = None;
-                self.members.hang_up();
+                self.crews.values_mut().for_each(|crew| crew.members.hang_up());
                 self.advance(Stage::Signalled, ORPHAN_GRACE);
             }
         }
@@ -240,8 +219,8 @@ impl Job<'_> {
         loop {
             match process::reap() {
                 Reaped::Child(pid, status) => {
-                    if let Some(rank) = self.children.remove(&pid) {
-                        self.on_child_end(rank, pid, status);
+                    if let Some(seat) = self.children.remove(&pid) {
+                        self.on_child_end(seat, pid, status);
                     }
                 }
                 Reaped::AllRunning => return true,
@@ -250,72 +229,52 @@ impl Job<'_> {
         }
     }
 
-    fn on_child_end(&mut self, rank: u32, pid: Pid, status: ExitStatus) {
-        self.members.child_ended(rank);
-        self.take_failures();
-        let ended = Verdict::Ended { rank, pid, status };
+    fn on_child_end(&mut self, (number, rank): (u32, u32), pid: Pid, status: ExitStatus) {
+        self.crew(number).members.child_ended(rank);
+        self.take_failures(number);
+        let (ended, has_finalized) =
+            (Verdict::Ended { rank, pid, status }, self.crew(number).members.has_finalized(rank));
+        let is_absorbed = !status.success() && self.crew(number).absorbs(&ended);
         match &mut self.verdict {
             // A signal that we sent to a script says nothing about the program that it ran.
-            Some(Verdict::SkippedFinalize { rank: first, pid: member, status: unknown @ None })
-                if *first == rank && (*member == pid || self.stage < Stage::Signalled) =>
+            Some((crew, Verdict::SkippedFinalize { rank: first, pid: member, status: unknown @ None }))
+                if (*crew, *first) == (number, rank) && (*member == pid || self.stage < Stage::Signalled) =>
             {
                 *unknown = Some(status);
                 if status.signal().is_some() {
-                    self.verdict = Some(ended);
+                    self.verdict = Some((number, ended));
                 }
             }
-            _ if status.success() => {}
+            _ if status.success() || is_absorbed => {}
             // Nobody needs this rank any more, and the others may still have results to write.
-            verdict if status.code().is_some() && self.members.has_finalized(rank) => _ = verdict.get_or_insert(ended),
-            _ => self.fail(ended),
+            verdict if status.code().is_some() && has_finalized => _ = verdict.get_or_insert((number, ended)),
+            _ => self.fail(number, ended),
         }
-        self.members.announce_end(rank);
+        self.crew(number).settle();
+        self.crew(number).members.announce_end(rank);
     }
 
-    fn take_failures(&mut self) {
-        std::mem::take(&mut self.members.failures).into_iter().for_each(|verdict| self.fail(verdict));
+    fn crew(&mut self, number: u32) -> &mut Crew<'a> {
+        self.crews.get_mut(&number).expect("a crew stays for as long as it has a process")
     }
 
-    fn fail(&mut self, verdict: Verdict) {
-        self.verdict.get_or_insert(verdict);
-        self.advance(Stage::Ending, LAST_WORDS);
+    fn take_failures(&mut self, number: u32) {
+        let failures = self.crews.get_mut(&number).map(|crew| std::mem::take(&mut crew.members.failures));
+        failures.into_iter().flatten().for_each(|verdict| self.fail(number, verdict));
+    }
+
+    fn fail(&mut self, number: u32, verdict: Verdict) {
+        if !self.crew(number).absorbs(&verdict) {
+            self.verdict.get_or_insert((number, verdict));
+            self.advance(Stage::Ending, LAST_WORDS);
+        }
     }
 
     fn advance(&mut self, stage: Stage, duration: Duration) {
         if self.stage < stage {
             (self.stage, self.deadline) = (stage, Some(Instant::now() + duration));
-            self.members.is_silent = true;
+            self.crews.values_mut().for_each(|crew| crew.members.is_silent = true);
         }
-    }
-
-    /// The deadline has come. Returns whether there is still a point in waiting.
-    fn escalate(&mut self) -> bool {
-        match self.stage {
-            Stage::Running => {
-                let running = format_cpu_list(&self.members.running().collect::<Vec<_>>());
-                self.verdict.get_or_insert(Verdict::TimedOut { seconds: self.plan.params.job_timeout, running });
-                self.diagnosis.begin_last_survey(&self.members);
-                self.advance(Stage::Ending, ANSWER_TIME);
-            }
-            Stage::Ending => {
-                self.diagnosis.end_inquiry(&self.members);
-                self.signal_all(SIGTERM);
-                self.signal_all(SIGCONT);
-                self.advance(Stage::Signalled, self.kill_delay());
-            }
-            Stage::Signalled => {
-                if self.members.running().next().is_some() {
-                    self.fail(Verdict::Interrupted { signal: self.interruption.unwrap_or(SIGKILL) });
-                }
-                self.advance(Stage::Killed { since: Instant::now() }, Duration::ZERO);
-            }
-            Stage::Killed { since } if since.elapsed() > KILL_PATIENCE => return false,
-            Stage::Killed { .. } => {
-                self.signal_all(SIGKILL);
-                self.deadline = Some(Instant::now() + KILL_INTERVAL);
-            }
-        }
-        true
     }
 
     fn kill_delay(&self) -> Duration {

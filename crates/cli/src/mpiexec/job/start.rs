@@ -22,7 +22,7 @@ pub struct Started {
 impl Started {
     pub fn start_all(&mut self, plan: &Plan) -> Result<()> {
         let no_input = File::open("/dev/null").map_err(|error| Fault::cannot("open /dev/null", &error))?;
-        let pattern = plan.line_prefix.replace("%h", &process::host_name());
+        let pattern = plan.line_prefix.replace("%j", &plan.number.to_string()).replace("%h", &process::host_name());
         for program in &plan.programs {
             for rank in program.ranks.clone() {
                 self.start(plan, program, rank, &no_input, &pattern).map_err(|error| explain(program, rank, &error))?;

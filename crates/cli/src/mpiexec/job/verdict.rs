@@ -41,6 +41,8 @@ pub enum Verdict {
     },
     /// Nothing else has failed, but `--check` has reported something.
     Findings,
+    /// The singleton that spawned the ranks has failed, and gives its own status.
+    Orphaned,
     Fault(Fault),
 }
 
@@ -54,8 +56,14 @@ impl Verdict {
             Self::Deadlocked => DEADLOCK_STATUS,
             Self::Interrupted { signal } => 128 + *signal as u8,
             Self::Findings => 1,
+            Self::Orphaned => 0,
             Self::Fault(fault) => fault.status,
         }
+    }
+
+    /// The rank that has failed.
+    pub fn rank(&self) -> Option<u32> {
+        if let Self::Aborted { rank, .. } = self { Some(*rank) } else { self.ended_rank() }
     }
 
     /// The rank whose end it is about.
@@ -81,6 +89,7 @@ impl Verdict {
             Self::Interrupted { signal: libc::SIGKILL } => "killed the ranks that outlived their mpiexec".into(),
             Self::Interrupted { signal } => format!("killed the ranks that still ran after {}", signal_name(*signal)),
             Self::Findings => "the job ran to its end, but --check has found mistakes".into(),
+            Self::Orphaned => "the process that spawned the ranks has ended".into(),
             Self::Fault(fault) => fault.message.clone(),
         }
     }

@@ -23,7 +23,7 @@ const PATIENCE_AT_TERMINAL: Duration = Duration::from_millis(300);
 const READS_TO_EMPTY_A_PIPE: usize = 16;
 const READ_BYTES: usize = 64 << 10;
 
-const FINISH: u64 = u64::MAX;
+const ORDER: u64 = u64::MAX;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Destination {
@@ -42,8 +42,14 @@ pub struct Source {
 /// The supervisor's handle on the thread. After `finish`, its descriptor becomes readable when all is written.
 pub struct Relay {
     link: Connection,
-    last_words: mpsc::Sender<String>,
+    orders: mpsc::Sender<Order>,
     troubles: Arc<Troubles>,
+}
+
+/// Each is announced by a message on the link.
+enum Order {
+    Add(Vec<Source>),
+    Finish(String),
 }
 
 #[derive(Default)]
@@ -54,21 +60,28 @@ struct Troubles {
 
 impl Relay {
     /// `name` starts the relay's own messages.
-    pub fn start(name: &str, sources: Vec<Source>) -> io::Result<Self> {
+    pub fn start(name: &str) -> io::Result<Self> {
         let (link, far_end) = Connection::pair()?;
         let troubles = Arc::<Troubles>::default();
-        let mut worker = Worker::new(name, Arc::clone(&troubles))?;
-        worker.poller.add(&far_end, FINISH)?;
-        sources.into_iter().try_for_each(|source| worker.add(source))?;
-        let (last_words, inbox) = mpsc::channel();
+        let worker = Worker::new(name, Arc::clone(&troubles))?;
+        worker.poller.add(&far_end, ORDER)?;
+        let (orders, inbox) = mpsc::channel();
         std::thread::Builder::new().spawn(move || worker.run(&far_end, &inbox))?;
-        Ok(Self { link, last_words, troubles })
+        Ok(Self { link, orders, troubles })
+    }
+
+    pub fn add(&self, sources: Vec<Source>) -> io::Result<()> {
+        self.order(Order::Add(sources))
     }
 
     /// Asks for what is still in the pipes to be written, and then the lines of `last_words`.
     pub fn finish(&self, last_words: String) -> io::Result<()> {
-        self.last_words.send(last_words).map_err(io::Error::other)?;
-        self.link.send(b"finish", &[])
+        self.order(Order::Finish(last_words))
+    }
+
+    fn order(&self, order: Order) -> io::Result<()> {
+        self.orders.send(order).map_err(|_| io::Error::from(ErrorKind::BrokenPipe))?;
+        self.link.send(b"order", &[])
     }
 
     /// Whether a pipe that we write to has been closed.
@@ -145,26 +158,34 @@ impl Worker {
         Ok(())
     }
 
-    fn run(mut self, link: &Connection, last_words: &mpsc::Receiver<String>) {
+    fn run(mut self, link: &Connection, orders: &mpsc::Receiver<Order>) {
         let mut deadline = None;
-        'relaying: loop {
+        let last_words = 'relaying: loop {
             for token in self.poller.wait(deadline) {
-                if token == FINISH {
-                    break 'relaying;
+                if token != ORDER {
+                    self.read(token as usize);
+                    continue;
                 }
-                self.read(token as usize);
+                let _ = link.receive();
+                match orders.try_recv() {
+                    Ok(Order::Add(sources)) => {
+                        if let Err(error) = sources.into_iter().try_for_each(|source| self.add(source)) {
+                            self.fail(&error);
+                        }
+                    }
+                    Ok(Order::Finish(last_words)) => break 'relaying last_words,
+                    Err(_) => break 'relaying String::new(),
+                }
             }
             deadline = self.write();
-        }
+        };
         // A process outside the job may hold a pipe open, so take what is there instead of waiting for the end.
         for index in 0..self.inlets.len() {
             (0..READS_TO_EMPTY_A_PIPE).all(|_| self.read(index));
             self.close(index);
         }
         self.write();
-        // An unread message would turn our closing into an error.
-        let _ = link.receive();
-        for line in last_words.try_recv().unwrap_or_default().split_inclusive('\n') {
+        for line in last_words.split_inclusive('\n') {
             let (stream, now) = (if line.starts_with(' ') { self.details_stream } else { self.own_stream }, self.now());
             self.sinks.last_mut().into_iter().for_each(|sink| sink.merger.push(stream, line.as_bytes(), now));
             self.write();
@@ -209,10 +230,7 @@ impl Worker {
                     self.troubles.lost_reader.store(true, SeqCst);
                     self.inlets.iter_mut().filter(|inlet| inlet.sink == index).for_each(|inlet| inlet.pipe = None);
                 }
-                Err(error) => {
-                    self.troubles.failed.store(true, SeqCst);
-                    self.say(format!("cannot write the job's output: {}\n", describe(&error)).as_bytes());
-                }
+                Err(error) => self.fail(&error),
             }
         }
         deadlines.into_iter().min().map(|deadline| deadline + self.blocked)
@@ -223,10 +241,12 @@ impl Worker {
         Instant::now() - self.blocked
     }
 
-    fn say(&mut self, line: &[u8]) {
+    fn fail(&mut self, error: &io::Error) {
+        self.troubles.failed.store(true, SeqCst);
+        let line = format!("cannot write the job's output: {}\n", describe(error));
         let now = self.now();
         if let Some(sink) = self.sinks.last_mut() {
-            sink.merger.push(self.own_stream, line, now);
+            sink.merger.push(self.own_stream, line.as_bytes(), now);
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Checks a command line against the machine, and settles everything about the job before any process starts.
 
+mod spawned;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ffi::{CString, OsStr, OsString};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tutti_boot::protocol::{RANK_VARIABLE, SOCKET_VARIABLE};
 use tutti_params::{Inputs, Loaded, MCA_PREFIX, Params, Source};
@@ -13,6 +15,7 @@ use tutti_sys::process::{self, FileLimit};
 use tutti_sys::socket::Listener;
 use tutti_sys::topology::{Part, Topology, format_cpu_list, usable_cpu_count};
 
+pub use self::spawned::unlisted_socket_name;
 use super::command_line::{App, Input, Options, Settings};
 use super::placement::{Cpus, Wishes, place};
 use crate::fault::{Fault, Result, say};
@@ -34,7 +37,11 @@ const SIZE_VARIABLES: [&str; 4] = ["OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCA
 const FILES_PER_RANK: u64 = 4;
 const SPARE_FILES: u64 = 32;
 
+/// The number of the job on the command line. Spawned ones follow.
+pub const FIRST_JOB: u32 = 1;
+
 pub struct Plan {
+    pub number: u32,
     pub programs: Vec<Program>,
     pub size: u32,
     pub universe_size: u32,
@@ -48,12 +55,15 @@ pub struct Plan {
     pub profile: Option<Profile>,
     /// By rank.
     pub bindings: Option<Vec<Cpus>>,
+    usable_cpus: u32,
+    cpu_set: Option<Cpus>,
     /// Tells other jobs that this one has bound its ranks.
     _claim: Option<Listener>,
 }
 
 pub struct Program {
     pub ranks: Range<u32>,
+    pub app_number: u32,
     pub path: CString,
     pub arguments: Vec<CString>,
     /// All but the variables of [`rank_environment`].
@@ -90,7 +100,8 @@ impl Plan {
         let mut programs = Vec::<Program>::new();
         for (app, count) in options.apps.iter().zip(counts) {
             let first = programs.last().map_or(0, |previous| previous.ranks.end);
-            programs.push(Program::new(app, &options.shared, &job_variables, first..first + count)?);
+            let number = programs.len() as u32;
+            programs.push(Program::new(app, &options.shared, &job_variables, first..first + count, number)?);
         }
 
         let command = |app: &App| app.command.join(" ".as_ref()).to_string_lossy().into_owned();
@@ -108,8 +119,9 @@ impl Plan {
             report_bindings(name, size, bindings.as_deref(), &topology);
         }
 
-        let tag = if params.tag_output { "[1,%r]<%s>: " } else { "" };
+        let tag = if params.tag_output { "[%j,%r]<%s>: " } else { "" };
         Ok(Self {
+            number: FIRST_JOB,
             programs,
             size,
             universe_size: params.universe_size.or(options.slots).unwrap_or(usable_cpus).max(size),
@@ -122,41 +134,57 @@ impl Plan {
             file_limit,
             profile,
             bindings,
+            usable_cpus,
+            cpu_set: options.cpu_set.map(|_| topology.cpus().to_vec()),
             _claim: claim,
         })
+    }
+
+    pub fn program(&self, rank: u32) -> &Program {
+        &self.programs[self.programs.partition_point(|program| program.ranks.end <= rank)]
     }
 }
 
 impl Program {
-    fn new(app: &App, shared: &Settings, job_variables: &Variables, ranks: Range<u32>) -> Result<Self> {
+    fn new(app: &App, shared: &Settings, job_variables: &Variables, ranks: Range<u32>, number: u32) -> Result<Self> {
         let own = &app.settings;
-        let directory = own.directory.as_ref().or(shared.directory.as_ref()).map(|directory| {
-            // The dot makes a plain file fail too.
-            let found = directory.join(".").metadata().and_then(|_| directory.canonicalize());
-            found.map_err(|error| Fault::cannot(format_args!("use {directory:?} as the working directory"), &error))
-        });
-        let directory = directory.transpose()?;
-
+        let directory = own.directory.as_deref().or(shared.directory.as_deref()).map(working_directory).transpose()?;
         let mut variables = user_variables(shared, own);
         variables.extend(job_variables.clone());
-        variables.extend(directory.iter().map(|directory| ("PWD".into(), directory.into())));
-        variables.retain(|name, _| !RANK_VARIABLES.iter().any(|ours| name == ours));
 
         let inherited = variables.get(OsStr::new("PATH")).cloned().or_else(|| env::var_os("PATH"));
         let search_path = [own.search_path.clone(), inherited.or(Some("/usr/bin:/bin".into()))];
         let search_path = search_path.into_iter().flatten().collect::<Vec<_>>().join(":".as_ref());
         let directories: Vec<&Path> = directory.as_deref().into_iter().chain([Path::new(".")]).collect();
         let path = program::find(&app.command[0], &search_path, &directories)?;
+        Ok(Self::assemble(ranks, number, &path, &app.command, variables, directory.as_deref()))
+    }
 
-        let mut arguments: Vec<CString> = app.command.iter().map(c_string).collect();
+    fn assemble(
+        ranks: Range<u32>,
+        app_number: u32,
+        path: &Path,
+        words: &[OsString],
+        mut variables: Variables,
+        directory: Option<&Path>,
+    ) -> Self {
+        variables.extend(directory.map(|directory| ("PWD".into(), directory.into())));
+        variables.retain(|name, _| !RANK_VARIABLES.iter().any(|ours| name == ours));
+        let mut arguments: Vec<CString> = words.iter().map(c_string).collect();
         // Programs find their own files through this name, so it must hold in their directory.
-        if directory.is_some() && app.command[0].as_bytes().contains(&b'/') {
-            arguments[0] = c_string(&path);
+        if directory.is_some() && !program::is_bare(&words[0]) {
+            arguments[0] = c_string(path);
         }
         let environment =
             variables.into_iter().map(|(name, value)| c_string([name, value].join("=".as_ref()))).collect();
-        Ok(Self { ranks, path: c_string(path), arguments, environment, directory: directory.map(c_string) })
+        Self { ranks, app_number, path: c_string(path), arguments, environment, directory: directory.map(c_string) }
     }
+}
+
+fn working_directory(wanted: &Path) -> Result<PathBuf> {
+    // The dot makes a plain file fail too.
+    let found = wanted.join(".").metadata().and_then(|_| wanted.canonicalize());
+    found.map_err(|error| Fault::cannot(format_args!("use {wanted:?} as the working directory"), &error))
 }
 
 /// The variables that differ from rank to rank.
