@@ -76,7 +76,7 @@ static KINDS: &[Kind] = &[
     value("large", "MPI_Count", "i64", "i64"),
     value("range", "int", "[i32; 3]", "[i32; 3]"),
     value("argument", "char *", "Argument", "Option<CString>"),
-    value("arguments", "char **", "*const Argument", "Vec<CString>"),
+    value("arguments", "char **", "ArgumentList", "Vec<CString>"),
     widening("count", ["int", "MPI_Count"], ["i32", "i64"]),
     widening("displacement", ["int", "MPI_Aint"], ["i32", "i64"]),
     widening("extent", ["MPI_Aint", "MPI_Count"], ["i64", "i64"]),

@@ -61,6 +61,7 @@ pub fn comm_spawn(
 ) -> Result<()> {
     let wishes = || {
         let (program, hints) = (required(command, "command")?.into(), process.hints(info)?);
+        // The list ends at its null element, and MPI_ARGV_NULL has none.
         let arguments = argv.iter(usize::MAX).into_iter().flatten().map_while(|word| word.map(CString::into_bytes));
         Ok(vec![Wish { program, arguments: arguments.collect(), most_ranks: maxprocs, hints }])
     };

@@ -28,6 +28,7 @@
 //! | `comm`, `datatype` and other handles | `CommHandle`, `DatatypeHandle`, .. |
 //! | `buffer` | [`Address`](arguments::Address) |
 //! | `string`, `out string` | `&CStr`, [`OutString`](arguments::OutString) |
+//! | `root_string` | `Option<&CStr>`, since only the root need pass one |
 //! | `out T`, `inout T` | [`Out<T>`](arguments::Out), `&mut T` |
 //! | `T[n]`, `inout T[n]` | `&[T]`, `&mut [T]`; `n` is checked and not passed |
 //! | `T[]` | [`Array<T>`](arguments::Array), which is read only if the handler asks |

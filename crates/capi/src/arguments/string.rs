@@ -32,11 +32,15 @@ impl CValue<Option<CString>> for Argument {
     }
 }
 
-/// One of the lists of `MPI_Comm_spawn_multiple`.
-impl CValue<Vec<CString>> for *const Argument {
+/// One of the lists of `MPI_Comm_spawn_multiple`. Only C can make one.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct ArgumentList(*const Argument);
+
+impl CValue<Vec<CString>> for ArgumentList {
     fn load(self) -> Vec<CString> {
         // SAFETY: a list that is not null ends with a null element.
-        (0..).take_while(|_| !self.is_null()).map_while(|index| unsafe { self.add(index).read() }.load()).collect()
+        (0..).take_while(|_| !self.0.is_null()).map_while(|index| unsafe { self.0.add(index).read() }.load()).collect()
     }
 
     fn store(_: Vec<CString>) -> Self {

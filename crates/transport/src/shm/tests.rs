@@ -24,9 +24,8 @@ fn drain(shm: &mut Shm, next: &mut [u64]) -> bool {
             let number = &mut next[packet.from as usize];
             assert_eq!((packet.header.words[0], packet.len), (*number, len_of(*number)));
             // SAFETY: the payload is readable until it is consumed.
-            assert!(
-                unsafe { std::slice::from_raw_parts(packet.payload, packet.len) } == vec![*number as u8; packet.len]
-            );
+            let payload = unsafe { std::slice::from_raw_parts(packet.payload, packet.len) };
+            assert!(payload == vec![*number as u8; packet.len]);
             *number += 1;
             found = true;
             shm.consume(inlet, packet.len);
