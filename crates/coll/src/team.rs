@@ -24,7 +24,14 @@ pub struct Ticket {
 }
 
 impl Ticket {
-    /// For a blocking or nonblocking collective.
+    /// These are counted apart from blocking calls. The standard wants one order for both, but programs that Open MPI
+    /// accepts start one on either side of a barrier.
+    #[inline]
+    pub fn nonblocking(channel: &Channel) -> Self {
+        Self::on(channel, Lane::Nonblocking)
+    }
+
+    /// For a blocking collective, or one of the library's own.
     #[inline]
     pub fn next(channel: &Channel) -> Self {
         Self::on(channel, Lane::Collective)

@@ -19,6 +19,7 @@ pub struct Context(pub u64);
 pub enum Lane {
     Collective = 1,
     Persistent = 2,
+    Nonblocking = 3,
 }
 
 /// What a message is matched by. Only a receive may hold wildcards.
@@ -38,7 +39,7 @@ pub struct Channel {
     remote: Group,
     rank: usize,
     is_inter: bool,
-    tags: [Cell<i32>; 2],
+    tags: [Cell<i32>; 3],
     children: Cell<u64>,
 }
 

@@ -49,7 +49,7 @@ impl Form for Nonblocking {
 
     #[inline]
     fn launch(self, process: &Process, comm: Rc<Comm>, plan: impl Collective + 'static) -> Result<RequestHandle> {
-        let (engine, ticket, owner) = (process.engine(), Ticket::next(comm.channel()), comm.clone());
+        let (engine, ticket, owner) = (process.engine(), Ticket::nonblocking(comm.channel()), comm.clone());
         let task =
             engine.spawn(async move { outcome(comm.coll().perform(engine, comm.channel(), ticket, &plan).await) });
         process.register_request(Kind::Collective(owner, self.0), Stage::Running(task))

@@ -16,7 +16,7 @@ const MOST_TRANSFERS: usize = 4;
 const MOST_CALLERS: usize = 8;
 const MOST_FRAMES: usize = 128;
 const MOST_RUNS: usize = 256;
-const MOST_COMMS: usize = 128;
+const MOST_COMMS: usize = 64;
 
 /// `None` stands for a poll.
 pub(super) fn this_threads_wait(process: &Process, awaited: Option<&Awaited>) -> Wait {
@@ -39,9 +39,15 @@ pub(super) fn this_threads_wait(process: &Process, awaited: Option<&Awaited>) ->
     }
 }
 
+/// Persistent collectives start in any order.
+const ORDERED_LANES: [Lane; 2] = [Lane::Collective, Lane::Nonblocking];
+
 pub(super) fn collectives_begun(process: &Process) -> Vec<Tally> {
-    let tally = |channel: &Channel| Tally { comm_key: key(channel), count: channel.tags_taken(Lane::Collective) };
-    comms(process).iter().take(MOST_COMMS).map(|comm| tally(meeting_place(process, comm))).collect()
+    let tallies = |channel: &Channel| {
+        ORDERED_LANES
+            .map(|lane| Tally { comm_key: key(channel, channel.context().lane(lane)), count: channel.tags_taken(lane) })
+    };
+    comms(process).iter().take(MOST_COMMS).flat_map(|comm| tallies(meeting_place(process, comm))).collect()
 }
 
 /// The innermost MPI call on this thread's stack, and who made it. A profiling wrapper counts as part of the call.
@@ -76,9 +82,9 @@ fn comm_of(comms: &[Rc<Comm>], context: Context) -> Option<&Comm> {
 }
 
 /// Communicators with no member in common may share a context.
-fn key(channel: &Channel) -> u64 {
+fn key(channel: &Channel, lane: Context) -> u64 {
     let leaders = channel.local().peers().take(1).chain(channel.remote().peers().take(1));
-    channel.context().derive(leaders.min().map_or(0, |peer| peer.0.into())).0
+    lane.derive(leaders.min().map_or(0, |peer| peer.0.into())).0
 }
 
 fn runs(peers: impl Iterator<Item = Peer>) -> Vec<Run> {
@@ -112,10 +118,9 @@ fn transfer(process: &Process, comms: &[Rc<Comm>], pending: &Pending) -> Transfe
 }
 
 fn collective(channel: &Channel, envelope: Envelope) -> Collective {
-    // Persistent collectives start in any order.
-    let has_number = envelope.context == channel.context().lane(Lane::Collective);
+    let has_number = ORDERED_LANES.iter().any(|&lane| envelope.context == channel.context().lane(lane));
     let members = channel.local().peers().chain(channel.remote().peers().filter(|_| channel.is_inter()));
-    Collective { comm_key: key(channel), members: runs(members.filter(|_| has_number)) }
+    Collective { comm_key: key(channel, envelope.context), members: runs(members.filter(|_| has_number)) }
 }
 
 fn near_miss(process: &Process, comms: &[Rc<Comm>], receive: &Pending) -> Option<NearMiss> {

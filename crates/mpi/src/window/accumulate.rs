@@ -35,7 +35,7 @@ impl Window {
         op: OpHandle,
     ) -> Result<()> {
         let map = process.datatype(remote.datatype)?.map.clone();
-        let update = Update::new(process, op, &map)?;
+        let update = Update::new(process, op, &map, remote.count)?;
         let operands = match update {
             Update::Keep if result.is_some() => None,
             Update::Keep => return Err(Error::new(Class::Op, "MPI_NO_OP is only for calls that fetch a result.")),
@@ -117,13 +117,13 @@ impl Job<'_> {
 }
 
 impl Update {
-    fn new(process: &Process, op: OpHandle, map: &Datatype) -> Result<Self> {
+    fn new(process: &Process, op: OpHandle, map: &Datatype, count: i64) -> Result<Self> {
         let refuse = |class, cause: String| Err(Error::new(class, cause));
         match (process.op(op)?.predefined(), map.uniform()) {
             (None, _) => refuse(Class::Op, "The operation is the program's own; windows take predefined ones.".into()),
             (Some(Operation::NoOp), _) => Ok(Self::Keep),
             (Some(Operation::Replace), _) => Ok(Self::Replace),
-            (Some(_), None) if map.size() == 0 => Ok(Self::Replace),
+            (Some(_), _) if map.size() == 0 || count == 0 => Ok(Self::Replace),
             (Some(_), None) => refuse(Class::Type, "The target datatype is made of several predefined types.".into()),
             (Some(operation), Some(basic)) => match kernel(operation, basic) {
                 Some(kernel) => Ok(Self::Combine(kernel, basic)),
