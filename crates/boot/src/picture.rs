@@ -70,7 +70,7 @@ records! {
     }
 
     pub struct Collective {
-        /// Equal on all members, and on no other rank.
+        /// Equal on all members, and on no other rank. Nonblocking calls are counted apart, and have the lowest bit set.
         pub comm_key: u64,
         /// Empty if they are unknown or too scattered, or if the collective has no number.
         pub members: Vec<Run>,

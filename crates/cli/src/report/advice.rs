@@ -52,7 +52,11 @@ fn different_collectives(survey: &Survey) -> Option<String> {
     for (rank, wait, step) in transfers(survey) {
         let is_named = !step.origin.is_empty() || !wait.is_polling && wait.call != "MPI_Finalize";
         if let Some(collective) = step.collective.as_ref().filter(|it| is_named && !it.members.is_empty()) {
-            let meeting = meetings.entry((collective.comm_key, step.tag)).or_insert((&step.comm, BTreeMap::new()));
+            // Its place among blocking and nonblocking calls together.
+            let mut tallies = survey.ranks[rank as usize].picture.iter().flat_map(|it| &it.collectives_begun);
+            let others = tallies.find(|tally| tally.comm_key == collective.comm_key ^ 1).map_or(0, |tally| tally.count);
+            let place = step.tag.map(|tag| tag.wrapping_add(others));
+            let meeting = meetings.entry((collective.comm_key | 1, place)).or_insert((&step.comm, BTreeMap::new()));
             meeting.1.entry(call(wait, step).trim_end_matches("_c")).or_default().push(rank);
         }
     }

@@ -84,7 +84,8 @@ fn comm_of(comms: &[Rc<Comm>], context: Context) -> Option<&Comm> {
 /// Communicators with no member in common may share a context.
 fn key(channel: &Channel, lane: Context) -> u64 {
     let leaders = channel.local().peers().take(1).chain(channel.remote().peers().take(1));
-    lane.derive(leaders.min().map_or(0, |peer| peer.0.into())).0
+    let is_nonblocking = lane == channel.context().lane(Lane::Nonblocking);
+    channel.context().derive(leaders.min().map_or(0, |peer| peer.0.into())).0 | u64::from(is_nonblocking)
 }
 
 fn runs(peers: impl Iterator<Item = Peer>) -> Vec<Run> {
