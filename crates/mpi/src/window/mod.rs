@@ -162,9 +162,7 @@ impl Window {
         };
         match rank {
             Some(rank) => self.target(rank).map(visible),
-            None => {
-                Ok(self.targets.iter().map(visible).find(|part| part.size > 0).unwrap_or(visible(&self.targets[0])))
-            }
+            None => Ok(visible(self.targets.iter().find(|target| target.part.size > 0).unwrap_or(&self.targets[0]))),
         }
     }
 
