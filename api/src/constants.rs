@@ -19,3 +19,14 @@ pub fn parse(text: &str) -> Vec<Constant<'_>> {
     }
     constants
 }
+
+/// Rust constants for those that are numbers or name one: `i32` for an `int`, and `i64` for the rest.
+pub fn as_rust(constants: &[Constant]) -> String {
+    let definition = |constant: &Constant| {
+        let value = constants.iter().find(|other| other.name == constant.value).unwrap_or(constant).value;
+        let rust_type = if constant.c_type == "int" { "i32" } else { "i64" };
+        let is_number = value.starts_with(|first: char| first == '-' || first.is_ascii_digit());
+        is_number.then(|| format!("pub const {}: {rust_type} = {value};\n", constant.name))
+    };
+    constants.iter().filter_map(definition).collect()
+}

@@ -27,7 +27,7 @@ impl EntryPoint<'_> {
         let returns = self.function.returns.map_or("c::ErrorCode", |kind| kind.wire[0]);
         let signature = format!("{}({list}) -> {returns}", self.function.c_name(self.form));
         format!(
-            "#[unsafe(no_mangle)]\nunsafe extern \"C-unwind\" fn P{signature} {{\n    unsafe {{ {} }}\n}}\n\
+            "#[unsafe(no_mangle)]\npub unsafe extern \"C-unwind\" fn P{signature} {{\n    unsafe {{ {} }}\n}}\n\
              #[unsafe(no_mangle)]\nunsafe extern \"C-unwind\" fn {signature} {{\n    unsafe {{ P{}({names}) }}\n}}\n",
             self.body(),
             self.function.c_name(self.form),
@@ -118,7 +118,8 @@ impl EntryPoint<'_> {
             (Shape::String, Direction::Out, _) => format!("OutString::new({named}, {len})"),
             (Shape::String, ..) if parameter.kind.name == "root_string" => format!("read_string({named}).ok()"),
             (Shape::String, ..) => format!("read_string({named})?"),
-            (Shape::Status, Direction::In, _) => format!("&read({named})?"),
+            (Shape::Status, Direction::In, _) => format!("&read(null_if_ignored({name}), {name:?})?"),
+            (Shape::Status, Direction::InOut, _) => format!("InOutSlot::new(null_if_ignored({name}), {name:?})?.get()"),
             (Shape::Status, Direction::Out, Length::Scalar) => format!("OutStatus::new({name})"),
             (Shape::Status, Direction::Out, _) => format!("OutStatuses::new({name})"),
             (Shape::Weights, Direction::Out, _) => {

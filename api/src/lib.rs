@@ -14,6 +14,7 @@
 //! The handler of a function marked `sized` takes `large: bool`, which says whether the `_c` form was called.
 #![forbid(unsafe_code)]
 
+pub mod abi;
 pub mod constants;
 pub mod entry_points;
 pub mod handlers;

@@ -11,6 +11,8 @@ const CHAPTERS: &[(&str, &str)] = chapters! {
     init io op p2p partitioned request session status tools topology window
 };
 
+const OLDER_CHAPTERS: &[(&str, &str)] = chapters! { interop removed };
+
 #[derive(Debug)]
 pub struct Function {
     /// Also the module of `tutti-capi` that holds the handler.
@@ -75,8 +77,17 @@ pub enum Form {
 /// # Panics
 /// On a malformed entry, which fails the build.
 pub fn functions() -> Vec<Function> {
+    parse_chapters(CHAPTERS)
+}
+
+/// What only MPICH's and Open MPI's ABIs export.
+pub fn older_functions() -> Vec<Function> {
+    parse_chapters(OLDER_CHAPTERS)
+}
+
+fn parse_chapters(chapters: &[(&'static str, &str)]) -> Vec<Function> {
     let mut functions = Vec::new();
-    for (chapter, text) in CHAPTERS {
+    for (chapter, text) in chapters {
         let joined = text.replace("\r\n", "\n").replace("\n ", " ");
         for entry in joined.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             let function = Function::parse(chapter, entry);

@@ -2,9 +2,10 @@
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::{fs, io, process};
+use std::{env, fs, io, process};
 
 use lexopt::{Arg, Parser};
+use tutti_api::abi::{self, Abi};
 use tutti_api::{constants, header, table};
 
 use crate::Result;
@@ -12,7 +13,6 @@ use crate::workspace::{Profile, cargo, finish};
 
 const COMMAND_NAMES: [&str; 5] = ["mpiexec", "mpirun", "mpicc", "mpicxx", "mpic++"];
 const PACKAGE_NAMES: [&str; 4] = ["tutti", "mpi", "mpi-c", "mpi-cxx"];
-const SONAME: &str = "libmpi_abi.so.1";
 
 const PACKAGE: &str = concat!(
     "prefix=${pcfiledir}/../..\n",
@@ -26,37 +26,59 @@ const PACKAGE: &str = concat!(
 );
 
 pub fn command(parser: &mut Parser) -> Result<()> {
-    let (mut prefix, mut profile) = (None, Profile::Release);
+    let (mut prefix, mut profile, mut only) = (None, Profile::Release, Vec::new());
     while let Some(argument) = parser.next()? {
         match argument {
             Arg::Long("prefix") => prefix = Some(PathBuf::from(parser.value()?)),
             Arg::Long("dev") => profile = Profile::Dev,
+            Arg::Long("only") => only.push(named_abi(&parser.value()?.to_string_lossy())?),
             _ => return Err(argument.unexpected().into()),
         }
     }
     let prefix = prefix.filter(|prefix| !prefix.as_os_str().is_empty()).ok_or("install needs --prefix DIR")?;
-    install(&prefix, profile)?;
+    install(&prefix, profile, &only)?;
     println!("Installed Tutti in {}", prefix.display());
     Ok(())
 }
 
-pub fn install(prefix: &Path, profile: Profile) -> Result<()> {
+fn named_abi(name: &str) -> Result<&'static str> {
+    let names = || abi::ALL.iter().map(|abi| abi.name).collect::<Vec<_>>().join(", ");
+    Ok(abi::named(name).ok_or_else(|| format!("there is no ABI {name:?}; --only takes {}", names()))?.name)
+}
+
+/// Installs the ABIs that `only` names, or all if it is empty.
+pub fn install(prefix: &Path, profile: Profile, only: &[&str]) -> Result<()> {
     // Before the build, so that a prefix which cannot be written is refused at once.
     for folder in ["bin", "include", "lib/pkgconfig"].map(|folder| prefix.join(folder)) {
         fs::create_dir_all(&folder).map_err(|error| format!("cannot create {}: {error}", folder.display()))?;
     }
-    let packages = ["--package", "tutti-abi-standard", "--package", "tutti-cli"];
+    let abis = || abi::ALL.iter().filter(|abi| only.is_empty() || only.contains(&abi.name));
+    let packages = abis().map(Abi::package).chain(["tutti-cli".into()]).map(|package| format!("--package={package}"));
     finish(cargo("build").args(packages).args(profile.flags()), "building Tutti")?;
     let built = profile.folder()?;
 
     replace(&prefix.join("include/mpi.h"), |path| fs::write(path, standard_header()))?;
-    replace(&prefix.join("lib").join(SONAME), |path| fs::copy(built.join("libmpi_abi.so"), path).map(drop))?;
-    replace(&prefix.join("lib/libmpi_abi.so"), |path| symlink(SONAME, path))?;
+    abis().try_for_each(|abi| install_libraries(abi, &built, &prefix.join("lib")))?;
     for name in PACKAGE_NAMES {
         replace(&prefix.join(format!("lib/pkgconfig/{name}.pc")), |path| fs::write(path, PACKAGE))?;
     }
     replace(&prefix.join("bin/tutti"), |path| fs::copy(built.join("tutti"), path).map(drop))?;
     COMMAND_NAMES.iter().try_for_each(|name| replace(&prefix.join("bin").join(name), |path| symlink("tutti", path)))
+}
+
+fn install_libraries(abi: &Abi, built: &Path, folder: &Path) -> Result<()> {
+    let core = folder.join(abi.core);
+    replace(&core, |path| fs::copy(built.join(abi.built), path).map(drop))?;
+    abi.links.iter().try_for_each(|name| replace(&folder.join(name), |path| symlink(abi.core, path)))?;
+    abi.thin.iter().try_for_each(|name| replace(&folder.join(name), |path| link_thin_library(name, &core, path)))
+}
+
+/// An empty library that answers to `soname` and loads `core` from its own folder.
+fn link_thin_library(soname: &str, core: &Path, output: &Path) -> io::Result<()> {
+    let mut compiler = process::Command::new(env::var_os("CC").unwrap_or_else(|| "cc".into()));
+    compiler.args(["-shared", "-nostdlib", "-Wl,--no-as-needed,-z,noexecstack,--disable-new-dtags,-rpath,$ORIGIN"]);
+    compiler.arg(format!("-Wl,-soname,{soname}")).arg("-o").arg(output).arg(core);
+    finish(&mut compiler, "linking").map_err(|error| io::Error::other(error.to_string()))
 }
 
 fn standard_header() -> String {

@@ -17,11 +17,11 @@ const USAGE: &str = "\
 Usage: cargo xtask COMMAND
 
   run [--dev] [-n RANKS] PROGRAM [ARGUMENT..]  Build Tutti and run a C or C++ file, or a binary, on it
-  install --prefix DIR [--dev]                 Build Tutti and install it in DIR, which may be moved later
+  install --prefix DIR [--dev] [--only ABI]..  Build Tutti and install it in DIR, which may be moved later
   test [--release] [--no-skips] [FILTER..]     Run the tests; with --no-skips, a missing optional package fails
   handlers CHAPTER                             Print the handlers' signatures for api/table/CHAPTER.txt
 
---dev builds faster and runs slower.";
+--dev builds faster and runs slower. --only leaves out the other ABIs: standard, mpich or ompi.";
 
 fn main() -> ExitCode {
     dispatch(&mut Parser::from_env()).unwrap_or_else(|error| {
@@ -49,6 +49,7 @@ fn dispatch(parser: &mut Parser) -> Result<ExitCode> {
 
 fn print_handlers(chapter: &str) -> Result<()> {
     let mut functions = table::functions();
+    functions.extend(table::older_functions());
     functions.retain(|function| function.chapter == chapter);
     if functions.is_empty() {
         return Err(format!("api/table has no chapter {chapter:?}").into());

@@ -39,7 +39,7 @@ pub fn command(parser: &mut Parser) -> Result<ExitCode> {
     }
 
     let prefix = profile.folder()?.join("prefix");
-    install(&prefix, profile)?;
+    install(&prefix, profile, &[])?;
     let binary = match compiler {
         Some(compiler) => compile(&prefix, compiler, &program)?,
         None if program.is_file() => path::absolute(program)?,

@@ -23,7 +23,7 @@ pub fn command(parser: &mut Parser) -> Result<()> {
     if prefix.exists() {
         fs::remove_dir_all(&prefix)?;
     }
-    install(&prefix, profile)?;
+    install(&prefix, profile, &[])?;
     tests.env("TUTTITEST_PREFIX", prefix).args(["--workspace", "--no-fail-fast", "--"]).args(filters);
     finish(&mut tests, "testing")
 }

@@ -1,6 +1,7 @@
 //! Versions, clocks, memory and other inquiries.
 
-use tutti_mpi::environment::{self, ABI_VERSION, LIBRARY_VERSION, VERSION, clock, fortran};
+use tutti_mpi::dialect::Dialect;
+use tutti_mpi::environment::{self, LIBRARY_VERSION, VERSION, clock, fortran};
 
 use crate::arguments::null_argument;
 use crate::prelude::*;
@@ -45,8 +46,9 @@ pub fn free_mem(process: &Process, base: Address) -> Result<()> {
 }
 
 pub fn abi_get_version(_: &Process, major: Out<i32>, minor: Out<i32>) -> Result<()> {
-    major.set(ABI_VERSION.0)?;
-    minor.set(ABI_VERSION.1)
+    let version = Dialect::current().abi_version;
+    major.set(version.0)?;
+    minor.set(version.1)
 }
 
 pub fn abi_get_info(process: &Process, info: Out<InfoHandle>) -> Result<()> {

@@ -9,6 +9,7 @@ pub mod collective;
 pub mod comm;
 pub mod datatype;
 mod diagnosis;
+pub mod dialect;
 pub mod dynamic;
 pub mod environment;
 pub mod errhandler;

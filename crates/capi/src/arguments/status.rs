@@ -20,6 +20,12 @@ pub trait CStatus: CValue<Status> {
     unsafe fn write_error(pointer: *mut Self, code: i32);
 }
 
+/// For a status that the call reads, where `MPI_STATUS_IGNORE` is as wrong as null.
+#[inline(always)]
+pub fn null_if_ignored<C: CStatus>(pointer: *mut C) -> *mut C {
+    if C::is_ignored(pointer) { std::ptr::null_mut() } else { pointer }
+}
+
 /// An array of statuses, or `MPI_STATUSES_IGNORE`.
 #[derive(Clone, Copy)]
 pub struct OutStatuses {

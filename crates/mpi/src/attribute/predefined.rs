@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use super::{Value, key};
+use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::process::Process;
 use crate::runtime::link;
@@ -18,8 +19,8 @@ impl Process {
         let launcher = link::launcher()?;
         let value = match key {
             key::TAG_UB => i32::MAX,
-            key::IO => ANY_SOURCE,
-            key::HOST => PROC_NULL,
+            key::IO => (Dialect::current().rank)(ANY_SOURCE),
+            key::HOST => (Dialect::current().rank)(PROC_NULL),
             // All ranks read one machine's clock.
             key::WTIME_IS_GLOBAL => 1,
             key::APPNUM => launcher.app_number() as i32,

@@ -4,6 +4,7 @@ use tutti_datatype::{Datatype, Distributed, Order, Slice};
 
 use super::construct::{Constructor, all_at_least};
 use super::definition::{Combiner, Contents};
+use crate::dialect::Dialect;
 use crate::error::{Class, Error, Result};
 use crate::handle::DatatypeHandle;
 
@@ -12,7 +13,6 @@ const ORDER_FORTRAN: i32 = 15;
 const DISTRIBUTE_NONE: i32 = 16;
 const DISTRIBUTE_BLOCK: i32 = 17;
 const DISTRIBUTE_CYCLIC: i32 = 18;
-const DISTRIBUTE_DFLT_DARG: i32 = 19;
 
 /// The arguments of `MPI_Type_create_subarray`.
 #[derive(Clone, Copy, Debug)]
@@ -41,16 +41,18 @@ impl Constructor<'_> {
         let contents = Contents::default()
             .integers(&[ndims])
             .counts(self.form, &[array.sizes, array.subsizes, array.starts].concat())
-            .integers(&[array.order]);
+            .integers(&[(Dialect::current().order)(array.order)]);
         self.derive(Combiner::Subarray, contents, old, |old| Datatype::subarray(&slices, order, old))
     }
 
     pub fn darray(self, array: Darray<'_>, old: DatatypeHandle) -> Result<DatatypeHandle> {
         let (ndims, order, shares) = (dimensions(array.gsizes)?, order(array.order)?, array.shares()?);
+        let dialect = Dialect::current();
+        let distribs: Vec<i32> = array.distribs.iter().copied().map(dialect.distribution).collect();
         let contents = Contents::default()
             .integers(&[array.size, array.rank, ndims])
             .counts(self.form, array.gsizes)
-            .integers(&[array.distribs, array.dargs, array.psizes, &[array.order]].concat());
+            .integers(&[&distribs, array.dargs, array.psizes, &[(dialect.order)(array.order)]].concat());
         self.derive(Combiner::Darray, contents, old, |old| Datatype::darray(&shares, order, old))
     }
 }
@@ -99,10 +101,11 @@ impl Darray<'_> {
 
     fn block(self, index: usize) -> Result<usize> {
         let (size, processes) = (self.gsizes[index] as usize, self.psizes[index] as usize);
+        let default = Dialect::current().default_darg;
         match (self.distribs[index], self.dargs[index]) {
             (DISTRIBUTE_NONE, _) => Ok(size),
-            (DISTRIBUTE_BLOCK, DISTRIBUTE_DFLT_DARG) => Ok(size.div_ceil(processes)),
-            (DISTRIBUTE_CYCLIC, DISTRIBUTE_DFLT_DARG) => Ok(1),
+            (DISTRIBUTE_BLOCK, darg) if darg == default => Ok(size.div_ceil(processes)),
+            (DISTRIBUTE_CYCLIC, darg) if darg == default => Ok(1),
             (DISTRIBUTE_BLOCK | DISTRIBUTE_CYCLIC, darg @ ..=0) => Err(bad_argument(format!(
                 "array_of_dargs[{index}] is {darg}; it must be positive or MPI_DISTRIBUTE_DFLT_DARG."
             ))),

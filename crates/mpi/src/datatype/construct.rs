@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use tutti_datatype::{Block, Datatype, Overflow};
 
-use super::Type;
 use super::definition::{Combiner, Contents, Definition, Form};
+use super::{Type, markers};
 use crate::error::{Class, Error, Result};
 use crate::handle::DatatypeHandle;
 use crate::process::Process;
@@ -93,7 +93,8 @@ impl Constructor<'_> {
             displacement: displacement as isize,
             datatype: &member.map,
         });
-        self.register(Definition::new(Datatype::structure(blocks)?, Combiner::Struct, contents, members))
+        let map = markers::apply(Datatype::structure(blocks)?, lengths, displacements, types)?;
+        self.register(Definition::new(map, Combiner::Struct, contents, members))
     }
 
     pub fn resized(self, old: DatatypeHandle, lower_bound: i64, extent: i64) -> Result<DatatypeHandle> {

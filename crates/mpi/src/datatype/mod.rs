@@ -3,6 +3,7 @@
 mod array;
 mod construct;
 mod definition;
+mod markers;
 pub mod pack;
 mod select;
 mod stored;
@@ -61,6 +62,7 @@ pub(crate) fn open(process: &Process) {
         predefined.name.replace(Cow::Borrowed(basic.name().as_bytes()));
         process.types.table.predefine(handle_of(basic), predefined);
     }
+    markers::predefine(process);
 }
 
 /// Deletes the attributes of every type, and frees the types that the program left behind.

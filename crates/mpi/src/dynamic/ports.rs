@@ -13,8 +13,9 @@ use tutti_engine::{Awaited, Context, Envelope, Mode, Peer};
 use tutti_sys::clock;
 use tutti_sys::socket::Listener;
 
-use super::{Greeting, MAX_PORT_NAME, checked_root, quoted};
+use super::{Greeting, checked_root, quoted};
 use crate::comm::Comm;
+use crate::dialect::Dialect;
 use crate::error::{Class, Error, Result};
 use crate::handle::{CommHandle, InfoHandle};
 use crate::process::Process;
@@ -38,7 +39,7 @@ impl Process {
         let words: Vec<_> =
             [context.0].iter().chain(&self.introduce_self()).map(|word| format!("{word:016x}")).collect();
         let name = format!("{PREFIX}{}", words.join("."));
-        if name.len() > MAX_PORT_NAME {
+        if name.len() > Dialect::current().max_port_name {
             return Err(cannot_open(io::Error::other("this process's addresses do not fit into MPI_MAX_PORT_NAME")));
         }
         let port = Port { context, is_closed: Cell::new(false), _sign: sign(context).map_err(cannot_open)? };

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use super::{Class, Error, LAST_CODE, Result, SUCCESS};
+use crate::dialect::Dialect;
 
 /// `MPI_MAX_ERROR_STRING`, less the terminator.
 pub const MAX_STRING: usize = 511;
@@ -24,7 +25,7 @@ struct Added {
 
 impl Default for Codes {
     fn default() -> Self {
-        Self { added: RefCell::default(), last_used: Cell::new(LAST_CODE), latest: RefCell::default() }
+        Self { added: RefCell::default(), last_used: Cell::new(shown(LAST_CODE)), latest: RefCell::default() }
     }
 }
 
@@ -117,7 +118,7 @@ impl Codes {
         let code = self.added.borrow().last_key_value().map_or(LAST_CODE, |(&code, _)| code) + 1;
         self.added.borrow_mut().insert(code, Added { class: class.unwrap_or(code), text: None });
         if class.is_none() {
-            self.last_used.set(code);
+            self.last_used.set(shown(code));
         }
         code
     }
@@ -132,7 +133,7 @@ impl Codes {
         let mut added = self.added.borrow_mut();
         added.remove(&code);
         let last_class = added.iter().rev().find(|&(&code, added)| added.class == code);
-        self.last_used.set(last_class.map_or(LAST_CODE, |(&class, _)| class));
+        self.last_used.set(shown(last_class.map_or(LAST_CODE, |(&class, _)| class)));
         Ok(())
     }
 
@@ -142,6 +143,11 @@ impl Codes {
         }
         self.added.borrow_mut().get_mut(&code).map(change).ok_or_else(|| unknown(code))
     }
+}
+
+/// The code as the program knows it.
+fn shown(code: i32) -> i32 {
+    (Dialect::current().error_code)(code)
 }
 
 fn is_predefined(code: i32) -> bool {

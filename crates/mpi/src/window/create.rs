@@ -20,14 +20,12 @@ use super::service::{Enrolment, Service};
 use super::{Flavor, Part, Target, Window, hints};
 use crate::attribute::{Attributes, Value, key};
 use crate::comm::Comm;
+use crate::dialect::Dialect;
 use crate::errhandler::Slot;
 use crate::error::{Class, Error, Result};
 use crate::handle::WindowHandle;
 use crate::info::Info;
 use crate::process::Process;
-
-/// `MPI_WIN_UNIFIED` in the standard ABI.
-const UNIFIED_MODEL: i32 = 321;
 
 impl Process {
     /// Collective over `comm`.
@@ -158,8 +156,8 @@ fn predefined_attributes(flavor: Flavor, part: Part) -> Attributes {
     attributes.predefine(key::WIN_BASE, Value::Pointer(part.address as *mut _));
     attributes.predefine(key::WIN_SIZE, Value::aint(part.size as isize));
     attributes.predefine(key::WIN_DISP_UNIT, Value::int(part.displacement_unit.try_into().unwrap_or(i32::MAX)));
-    attributes.predefine(key::WIN_CREATE_FLAVOR, Value::int(flavor as i32));
-    attributes.predefine(key::WIN_MODEL, Value::int(UNIFIED_MODEL));
+    attributes.predefine(key::WIN_CREATE_FLAVOR, Value::int((Dialect::current().window_flavor)(flavor as i32)));
+    attributes.predefine(key::WIN_MODEL, Value::int(Dialect::current().unified_model));
     attributes
 }
 

@@ -10,13 +10,16 @@ use tutti_mpi::tools::event::{DroppedCallback, EventCallback, EventFreeCallback,
 use tutti_mpi::tools::performance::{Selected, VariableClass};
 use tutti_mpi::tools::{Binding, Verbosity};
 
+use super::own;
+use crate::c::{ALL_PVAR_HANDLES, SAFETY_LEVELS, SOURCE_ORDERED};
+
 /// One of the `MPI_T_` integer constants.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct ToolConstant(i32);
 
 macro_rules! outputs {
-    ($($neutral:ident { $($variant:ident = $code:literal),* })*) => {$(
+    ($($neutral:ident { $($variant:ident = $code:expr),* })*) => {$(
         impl CValue<$neutral> for ToolConstant {
             fn load(self) -> $neutral {
                 unreachable!("no MPI function takes this constant")
@@ -31,10 +34,10 @@ macro_rules! outputs {
 
 /// A number that is not listed loads as `None`.
 macro_rules! inputs {
-    ($($neutral:ident { $($variant:ident = $code:literal),* })*) => {$(
+    ($($neutral:ident { $($variant:ident = $code:expr),* })*) => {$(
         impl CValue<Option<$neutral>> for ToolConstant {
             fn load(self) -> Option<$neutral> {
-                match self.0 { $($code => Some($neutral::$variant),)* _ => None }
+                [$(($code, $neutral::$variant)),*].into_iter().find(|known| known.0 == self.0).map(|known| known.1)
             }
 
             fn store(value: Option<$neutral>) -> Self {
@@ -45,18 +48,29 @@ macro_rules! inputs {
 }
 
 outputs! {
-    Verbosity { User = 9, Tuner = 17, Developer = 33 }
-    Binding { NoObject = 1 }
-    Scope { ReadOnly = 2, Local = 3, AllEqual = 7 }
-    SourceOrder { Ordered = 1 }
+    Verbosity {
+        User = own::MPI_T_VERBOSITY_USER_BASIC,
+        Tuner = own::MPI_T_VERBOSITY_TUNER_BASIC,
+        Developer = own::MPI_T_VERBOSITY_MPIDEV_BASIC
+    }
+    Binding { NoObject = own::MPI_T_BIND_NO_OBJECT }
+    Scope { ReadOnly = own::MPI_T_SCOPE_READONLY, Local = own::MPI_T_SCOPE_LOCAL, AllEqual = own::MPI_T_SCOPE_ALL_EQ }
+    SourceOrder { Ordered = SOURCE_ORDERED }
 }
 
 inputs! {
-    VariableClass { Level = 2, Counter = 7, Aggregate = 8 }
-    Safety { None = 0, MpiRestricted = 3, ThreadSafe = 15, AsyncSignalSafe = 63 }
+    VariableClass {
+        Level = own::MPI_T_PVAR_CLASS_LEVEL,
+        Counter = own::MPI_T_PVAR_CLASS_COUNTER,
+        Aggregate = own::MPI_T_PVAR_CLASS_AGGREGATE
+    }
+    Safety {
+        None = SAFETY_LEVELS[0],
+        MpiRestricted = SAFETY_LEVELS[1],
+        ThreadSafe = SAFETY_LEVELS[2],
+        AsyncSignalSafe = SAFETY_LEVELS[3]
+    }
 }
-
-const ALL_HANDLES: usize = 1;
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -64,11 +78,11 @@ pub struct PvarHandle(usize);
 
 impl CValue<Selected> for PvarHandle {
     fn load(self) -> Selected {
-        if self.0 == ALL_HANDLES { Selected::All } else { Selected::One(self.0) }
+        if self.0 == ALL_PVAR_HANDLES { Selected::All } else { Selected::One(self.0) }
     }
 
     fn store(value: Selected) -> Self {
-        Self(if let Selected::One(handle) = value { handle } else { ALL_HANDLES })
+        Self(if let Selected::One(handle) = value { handle } else { ALL_PVAR_HANDLES })
     }
 }
 

@@ -1,16 +1,20 @@
 //! The standard ABI's C types. Its integers and sentinels are the neutral ones, so only layouts need converting.
 
-mod callback;
-mod tools;
-
 use std::marker::PhantomData;
 
 pub use tutti_capi::arguments::Address;
 use tutti_capi::arguments::{self, CStatus, CValue};
 use tutti_mpi::handle::{Handle, Kind, kind};
 
-pub use self::callback::{CancelFn, ConversionFn, CopyFn, DeleteFn, ErrhandlerFn, ExtentFn, FreeFn, QueryFn, UserFn};
-pub use self::tools::{DroppedFn, EventFn, EventFreeFn, PvarHandle, ToolConstant};
+pub use crate::common::callback::*;
+use crate::common::own;
+pub use crate::common::tools::*;
+
+pub const ABI_VERSION: (i32, i32) = (own::MPI_ABI_VERSION, own::MPI_ABI_SUBVERSION);
+pub const ALL_PVAR_HANDLES: usize = own::MPI_T_PVAR_ALL_HANDLES as usize;
+/// `MPI_T_cb_safety`, from the weakest up.
+pub const SAFETY_LEVELS: [i32; 4] = [0, 3, 15, 63];
+pub const SOURCE_ORDERED: i32 = 1;
 
 pub type AccessMode = i32;
 pub type Assertions = i32;
@@ -29,6 +33,7 @@ pub type Tag = i32;
 pub type ThreadLevel = i32;
 pub type Topology = i32;
 pub type Typeclass = i32;
+pub type ViewDisplacement = i64;
 pub type Whence = i32;
 
 pub type Comm = Opaque<kind::Comm>;
@@ -119,4 +124,9 @@ pub fn weights(pointer: *mut i32) -> Option<*mut i32> {
         11 => Some(std::ptr::null_mut()),
         _ => Some(pointer),
     }
+}
+
+/// Whether a copy callback is `MPI_COMM_DUP_FN` or its kin.
+pub fn is_dup_fn(address: usize) -> bool {
+    address == own::MPI_DUP_FN as usize
 }

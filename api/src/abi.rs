@@ -1,0 +1,35 @@
+//! The ABIs, and the files that each installs in `PREFIX/lib`.
+
+pub struct Abi {
+    /// Its folder in `abi/`. The crate is `tutti-abi-NAME`.
+    pub name: &'static str,
+    /// The file that cargo builds.
+    pub built: &'static str,
+    /// The soname and file name of the library that holds all the code.
+    pub core: &'static str,
+    /// Sonames of empty libraries that only load the core.
+    pub thin: &'static [&'static str],
+    /// Symbolic links to the core.
+    pub links: &'static [&'static str],
+    /// Whether it also exports [`crate::table::older_functions`].
+    pub is_older: bool,
+}
+
+pub const ALL: &[Abi] = &[Abi {
+    name: "standard",
+    built: "libmpi_abi.so",
+    core: "libmpi_abi.so.1",
+    thin: &[],
+    links: &["libmpi_abi.so"],
+    is_older: false,
+}];
+
+pub fn named(name: &str) -> Option<&'static Abi> {
+    ALL.iter().find(|abi| abi.name == name)
+}
+
+impl Abi {
+    pub fn package(&self) -> String {
+        format!("tutti-abi-{}", self.name)
+    }
+}
