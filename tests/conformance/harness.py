@@ -27,6 +27,7 @@ LOOPBACK_ONLY = [
 ]
 # Variables with which the caller could make a suite test less.
 SUITE_SWITCHES = ("MPITEST_", "MTEST_", "DTP_", "MPI4PY_", "SHMEM4PY_", "PYTHON", "GITHUB_ACTIONS", "TF_BUILD")
+PEER_COMPILERS = ("MPICH_CC=gcc", "MPICH_FC=gfortran", "OMPI_CC=gcc", "OMPI_FC=gfortran")
 PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -57,14 +58,21 @@ class Request:
     only: re.Pattern[str]
     timeout: float | None
     build_only: bool
+    built_with: Path | None = None
     names: frozenset[str] | None = None
 
     @property
     def work(self) -> Path:
-        return CACHE / "runs" / digest(str(self.prefix)) / self.suite
+        return CACHE / "runs" / digest(*(str(path) for path in (self.prefix, self.built_with) if path)) / self.suite
 
     def tool(self, name: str) -> Path:
         return self.prefix / "bin" / name
+
+    def compiler(self, name: str) -> list[str]:
+        """A wrapper's command. A peer's is told to use this machine's compilers, not those of its packager."""
+        if self.built_with is None:
+            return [str(self.tool(name))]
+        return ["env", *PEER_COMPILERS, str(self.built_with / "bin" / name)]
 
     def log(self, name: str) -> Path:
         path = self.work / "logs" / f"{name}.log"
@@ -143,9 +151,9 @@ def must(*command: object, cwd: Path | None = None) -> str:
     return output
 
 
-def expanded_header(compiler: Path, header: str) -> str:
+def expanded_header(compiler: Sequence[str], header: str) -> str:
     """The header as the compiler sees it, macros included."""
-    return call(compiler, "-E", "-P", "-dD", "-include", header, "-x", "c", os.devnull)[1]
+    return call(*compiler, "-E", "-P", "-dD", "-include", header, "-x", "c", os.devnull)[1]
 
 
 @dataclass(frozen=True)

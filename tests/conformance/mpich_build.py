@@ -45,7 +45,7 @@ class Builder:
 
     @cached_property
     def c_interface(self) -> str:
-        return digest(expanded_header(self.request.tool("mpicc"), "mpi.h"))
+        return digest(expanded_header(self.request.compiler("mpicc"), "mpi.h"))
 
     @cached_property
     def fortran_interface(self) -> str:
@@ -54,7 +54,7 @@ class Builder:
         with tempfile.TemporaryDirectory() as scratch:
             for line in ("include 'mpif.h'", "use mpi", "use mpi_f08"):
                 (Path(scratch) / "probe.f90").write_text(f"{line}\nend\n")
-                rule = call(self.request.tool("mpifort"), "-cpp", "-M", "probe.f90", cwd=Path(scratch))[1]
+                rule = call(*self.request.compiler("mpifort"), "-cpp", "-M", "probe.f90", cwd=Path(scratch))[1]
                 files += re.findall(r"/\S+\.(?:h|mod)\b", rule)
         return digest(*(Path(file).read_bytes() for file in files if os.path.exists(file)))
 
@@ -101,9 +101,9 @@ class Builder:
             return ""
         target.parent.mkdir(parents=True, exist_ok=True)
         if unit.is_fortran:
-            command = [self.request.tool("mpifort"), *COMPILE_FORTRAN, f"-I{self.root}/f77/attr"]
+            command = [*self.request.compiler("mpifort"), *COMPILE_FORTRAN, f"-I{self.root}/f77/attr"]
         else:
-            command = [self.request.tool("mpicc"), f"-I{self.root}/include", f"-I{self.root}/dtpools/include"]
+            command = [*self.request.compiler("mpicc"), f"-I{self.root}/include", f"-I{self.root}/dtpools/include"]
         with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             built, output = call(*command, *COMPILE, *unit.flags, unit.source, "-o", "unit.o", cwd=Path(scratch))
             if built:
@@ -120,8 +120,8 @@ class Builder:
             if complaint := "".join(complaints[unit] for unit in units):
                 return "does not compile", complaint
             (self.bin / program).parent.mkdir(parents=True, exist_ok=True)
-            linker = self.request.tool("mpifort" if any(unit.is_fortran for unit in units) else "mpicc")
-            linked, output = call(linker, *(objects[unit] for unit in units), "-o", self.bin / program, *LINK)
+            linker = self.request.compiler("mpifort" if any(unit.is_fortran for unit in units) else "mpicc")
+            linked, output = call(*linker, *(objects[unit] for unit in units), "-o", self.bin / program, *LINK)
             missing = sorted(set(re.findall(r"undefined reference to .(\w+)", output)))
             return None if linked else (f"does not link ({' '.join(missing[:6])})", output)
 

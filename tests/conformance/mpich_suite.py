@@ -158,7 +158,8 @@ class Runner:
         if ranks not in self.worlds:
             job = self.start(Test(WORLD, ranks), self.request.limit(WORLD_SECONDS), log)
             seen = sorted((int(rank), int(size)) for rank, size in re.findall(r"rank (\d+) of (\d+)", job.output))
-            self.worlds[ranks] = not job.trouble and seen == [(rank, ranks) for rank in range(ranks)]
+            is_replaced = not self.request.built_with or "library Tutti" in job.output
+            self.worlds[ranks] = is_replaced and not job.trouble and seen == [(rank, ranks) for rank in range(ranks)]
         return self.worlds[ranks]
 
     def check(self, name: str, test: Test) -> tuple[str | None, Path]:
@@ -172,7 +173,7 @@ class Runner:
             return None, log
         world_log = self.request.log(f"{WORLD}@{test.ranks}")
         if not self.makes_world(test.ranks, world_log):
-            return f"mpiexec -n {test.ranks} does not make a world of that size", world_log
+            return f"mpiexec -n {test.ranks} does not make a world of that size on the MPI under test", world_log
         seconds = self.request.limit(float(test.options.get("timeLimit", DEFAULT_SECONDS)))
         if test.program == "init/timeout":  # here it is the launcher that has to end the job
             test.env["MPIEXEC_TIMEOUT"] = str(max(1, int(seconds / 2)))

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Says how much of an outside test suite an installed MPI passes.
 
-    run.py --tutti PREFIX SUITE [AREA ...] [--only REGEX] [--failed]
+    run.py --tutti PREFIX SUITE [AREA ...] [--only REGEX] [--failed] [--built-with PEER_PREFIX]
 
 Suites: mpich, mpi4py, shmem4py. A test's name ends in @RANKS. The exit status is 0 when
 exactly the programs in known-failures.toml fail, 1 otherwise, and 2 when
@@ -39,7 +39,8 @@ def tally(results: list[Result]) -> str:
 
 def report_failure(request: Request, result: Result) -> None:
     only = f"^{re.escape(result.name)}$"
-    rerun = shlex.join([sys.argv[0], "--tutti", str(request.prefix), request.suite, result.area, "--only", only])
+    peer = ["--built-with", str(request.built_with)] if request.built_with else []
+    rerun = shlex.join([sys.argv[0], "--tutti", str(request.prefix), *peer, request.suite, result.area, "--only", only])
     print(f"FAIL {result.name}: {result.detail} | log: {result.log} | rerun: {rerun}", flush=True)
 
 
@@ -82,12 +83,16 @@ def main() -> int:
     parser.add_argument("--failed", action="store_true", help="tests that failed when last run on this prefix")
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help="give no test longer than this")
     parser.add_argument("--build-only", action="store_true", help="mpich: compile and link, but run nothing")
+    parser.add_argument("--built-with", type=Path, metavar="PEER_PREFIX", help="mpich: use that MPI's wrappers")
     args = parser.parse_intermixed_args()
-    if args.build_only and args.suite != "mpich":
-        parser.error("--build-only is for the mpich suite")
+    if (args.build_only or args.built_with) and args.suite != "mpich":
+        parser.error("--build-only and --built-with are for the mpich suite")
+    if args.built_with and not (args.built_with / "bin/mpicc").exists():
+        parser.error(f"--built-with: there is no {args.built_with}/bin/mpicc")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
     request = Request(args.tutti.resolve(), args.suite, args.areas, args.only, args.timeout, args.build_only)
+    request.built_with = args.built_with and args.built_with.resolve()
     try:
         with locked(request.work):
             results = judge(request, args.failed)
