@@ -20,4 +20,5 @@ pub mod entry_points;
 pub mod handlers;
 pub mod header;
 pub mod kind;
+pub mod modules;
 pub mod table;

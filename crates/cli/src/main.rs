@@ -38,6 +38,8 @@ enum Command {
     Cc,
     /// Compile and link C++ (the same as mpicxx)
     Cxx,
+    /// Compile and link Fortran (the same as mpifort)
+    Fort,
     /// List the parameters, with the value and source of each
     Info(info::Request),
     /// Show what each rank of a running job is doing
@@ -66,10 +68,11 @@ fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
         "mpiexec" | "mpirun" => return mpiexec::run(name, after(1)),
         "mpicc" => return wrapper::run(Language::C, after(1)),
         "mpicxx" | "mpic++" | "mpiCC" => return wrapper::run(Language::Cxx, after(1)),
+        "mpifort" | "mpif90" | "mpif77" => return wrapper::run(Language::Fortran, after(1)),
         _ => {}
     }
     // These take flags with one dash, so clap must not see their arguments.
-    let parsed = if words.get(1).is_some_and(|word| word == "run" || word == "cc" || word == "cxx") {
+    let parsed = if words.get(1).is_some_and(|word| word == "run" || word == "cc" || word == "cxx" || word == "fort") {
         &words[..2]
     } else {
         words
@@ -78,6 +81,7 @@ fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
         Command::Run => mpiexec::run(name, after(2)),
         Command::Cc => wrapper::run(Language::C, after(2)),
         Command::Cxx => wrapper::run(Language::Cxx, after(2)),
+        Command::Fort => wrapper::run(Language::Fortran, after(2)),
         Command::Info(request) => info::run(&request),
         Command::Inspect(request) => inspect::run(&request),
         Command::Explain => inspect::explain(),

@@ -1,4 +1,4 @@
-//! `mpicc` and `mpicxx`: run the compiler with the flags that MPI needs, or say what those are.
+//! `mpicc`, `mpicxx` and `mpifort`: run the compiler with the flags that MPI needs, or say what those are.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -11,13 +11,16 @@ use crate::fault::{Fault, Result, answer};
 use crate::{VERSION, program};
 
 const LIBRARY: &str = "mpi_abi";
+/// The object code of the Fortran modules. An install made without gfortran lacks it.
+const MODULE_LIBRARY: &str = "tutti_fortran";
 const FLAGS_THAT_DO_NOT_LINK: [&str; 6] = ["-c", "-E", "-S", "-M", "-MM", "-fsyntax-only"];
 const QUERIES: &str = "compile, link, command, incdirs, libdirs, libs or version";
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {
     C,
     Cxx,
+    Fortran,
 }
 
 pub fn run(language: Language, words: &[OsString]) -> Result<u8> {
@@ -27,7 +30,9 @@ pub fn run(language: Language, words: &[OsString]) -> Result<u8> {
     for word in words {
         let text = word.to_str().unwrap_or_default();
         match text.split_once('=') {
-            Some(("-cc" | "-cxx" | "-CC", compiler)) if !compiler.trim().is_empty() => call.compiler = split(compiler),
+            Some(("-cc" | "-cxx" | "-CC" | "-fc" | "-f77" | "-f90", compiler)) if !compiler.trim().is_empty() => {
+                call.compiler = split(compiler)
+            }
             _ if is_query(text) => query = Some(text.trim_start_matches('-')),
             _ => call.arguments.push(word.clone()),
         }
@@ -58,6 +63,7 @@ fn is_query(word: &str) -> bool {
 }
 
 struct Call {
+    language: Language,
     /// Never empty.
     compiler: Vec<OsString>,
     arguments: Vec<OsString>,
@@ -67,14 +73,22 @@ struct Call {
 
 impl Call {
     fn new(language: Language, prefix: &Path) -> Self {
-        let (suffix, default) = match language {
-            Language::C => ("CC", "cc"),
-            Language::Cxx => ("CXX", "c++"),
+        let (suffixes, default) = match language {
+            Language::C => (&["CC"][..], "cc"),
+            Language::Cxx => (&["CXX"][..], "c++"),
+            Language::Fortran => (&["FC", "F90", "F77"][..], "gfortran"),
         };
+        let names = |owner| suffixes.iter().map(move |suffix| format!("{owner}_{suffix}"));
         let mut settings =
-            ["TUTTI", "OMPI", "MPICH"].iter().filter_map(|owner| env::var(format!("{owner}_{suffix}")).ok());
+            ["TUTTI", "OMPI", "MPICH"].into_iter().flat_map(names).filter_map(|name| env::var(name).ok());
         let compiler = split(settings.find(|value| !value.trim().is_empty()).as_deref().unwrap_or(default));
-        Self { compiler, arguments: Vec::new(), headers: prefix.join("include"), libraries: prefix.join("lib") }
+        Self {
+            language,
+            compiler,
+            arguments: Vec::new(),
+            headers: prefix.join("include"),
+            libraries: prefix.join("lib"),
+        }
     }
 
     fn may_link(&self) -> bool {
@@ -88,7 +102,21 @@ impl Call {
 
     fn command(&self, links: bool) -> Vec<OsString> {
         let link_flags = if links { self.link_flags() } else { Vec::new() };
-        [self.compiler.clone(), self.compile_flags(), self.arguments.clone(), link_flags].concat()
+        [self.compiler.clone(), self.leniency(), self.compile_flags(), self.arguments.clone(), link_flags].concat()
+    }
+
+    /// `mpif.h` has no interfaces, and gfortran refuses a file that passes two types of buffer to one routine.
+    fn leniency(&self) -> Vec<OsString> {
+        let is_gfortran =
+            |word| Path::new(word).file_name().is_some_and(|it| it.to_string_lossy().contains("gfortran"));
+        let is_needed = self.language == Language::Fortran && self.compiler.iter().any(is_gfortran);
+        is_needed.then(|| "-fallow-argument-mismatch".into()).into_iter().collect()
+    }
+
+    fn library_names(&self) -> impl Iterator<Item = &str> {
+        let has_modules =
+            self.language == Language::Fortran && self.libraries.join(format!("lib{MODULE_LIBRARY}.a")).is_file();
+        has_modules.then_some(MODULE_LIBRARY).into_iter().chain([LIBRARY])
     }
 
     fn compile_flags(&self) -> Vec<OsString> {
@@ -101,7 +129,8 @@ impl Call {
         } else {
             vec![joined("-Wl,-rpath,", &self.libraries)]
         };
-        [vec![joined("-L", &self.libraries)], rpath, vec![joined("-l", LIBRARY)]].concat()
+        [vec![joined("-L", &self.libraries)], rpath, self.library_names().map(|name| joined("-l", name)).collect()]
+            .concat()
     }
 
     fn reply_to(&self, query: &str) -> Result<Vec<OsString>> {
@@ -114,7 +143,7 @@ impl Call {
             "showme:command" => self.compiler.clone(),
             "showme:incdirs" => vec![self.headers.clone().into()],
             "showme:libdirs" => vec![self.libraries.clone().into()],
-            "showme:libs" => vec![LIBRARY.into()],
+            "showme:libs" => self.library_names().map(OsString::from).collect(),
             "showme:version" => vec!["Tutti".into(), VERSION.into()],
             _ => return Err(Fault::usage(format!("unknown query --{query}: --showme: takes {QUERIES}"))),
         })
