@@ -15,14 +15,24 @@ pub struct Abi {
     pub is_older: bool,
 }
 
-pub const ALL: &[Abi] = &[Abi {
-    name: "standard",
-    built: "libmpi_abi.so",
-    core: "libmpi_abi.so.1",
-    thin: &[],
-    links: &["libmpi_abi.so"],
-    is_older: false,
-}];
+pub const ALL: &[Abi] = &[
+    Abi {
+        name: "standard",
+        built: "libmpi_abi.so",
+        core: "libmpi_abi.so.1",
+        thin: &[],
+        links: &["libmpi_abi.so"],
+        is_older: false,
+    },
+    Abi {
+        name: "mpich",
+        built: "libtutti_mpich.so",
+        core: "libmpi.so.12",
+        thin: &["libmpich.so.12", "libmpifort.so.12", "libmpichfort.so.12", "libmpicxx.so.12", "libmpichcxx.so.12"],
+        links: &["libmpi.so"],
+        is_older: true,
+    },
+];
 
 pub fn named(name: &str) -> Option<&'static Abi> {
     ALL.iter().find(|abi| abi.name == name)
