@@ -9,6 +9,7 @@ mod mpiexec;
 mod profile;
 mod program;
 mod report;
+mod substitution;
 mod wrapper;
 
 use std::ffi::OsString;
@@ -40,6 +41,8 @@ enum Command {
     Cxx,
     /// Compile and link Fortran (the same as mpifort)
     Fort,
+    /// Print the shell settings that make prebuilt programs load Tutti under another launcher
+    Env,
     /// List the parameters, with the value and source of each
     Info(info::Request),
     /// Show what each rank of a running job is doing
@@ -82,6 +85,7 @@ fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
         Command::Cc => wrapper::run(Language::C, after(2)),
         Command::Cxx => wrapper::run(Language::Cxx, after(2)),
         Command::Fort => wrapper::run(Language::Fortran, after(2)),
+        Command::Env => substitution::print_settings(),
         Command::Info(request) => info::run(&request),
         Command::Inspect(request) => inspect::run(&request),
         Command::Explain => inspect::explain(),

@@ -33,6 +33,10 @@ params! {
     #[param(default = "true")]
     crash_backtrace: bool,
 
+    /// Whether programs that were built with another MPI load Tutti in its place.
+    #[param(default = "true")]
+    substitute_mpi: bool,
+
     /// How long ranks may go on after a signal that ends the job, before they are killed.
     #[param(default = "1000")]
     kill_delay_milliseconds: u32,

@@ -2,7 +2,7 @@
 
 mod spawned;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::{CString, OsStr, OsString};
 use std::ops::Range;
@@ -21,13 +21,15 @@ use super::placement::{Cpus, Wishes, place};
 use crate::fault::{Fault, Result, say};
 use crate::profile::Profile;
 use crate::program;
+use crate::substitution::{self, Substitution, Variables};
 
 /// Besides ours, these are the variables that job scripts read under Open MPI and Hydra.
-const RANK_VARIABLES: [&str; 6] = [
+const RANK_VARIABLES: [&str; 7] = [
     RANK_VARIABLE,
     "OMPI_COMM_WORLD_RANK",
     "OMPI_COMM_WORLD_LOCAL_RANK",
     "OMPI_COMM_WORLD_NODE_RANK",
+    "PMIX_RANK",
     "PMI_RANK",
     "MPI_LOCALRANKID",
 ];
@@ -55,6 +57,7 @@ pub struct Plan {
     pub profile: Option<Profile>,
     /// By rank.
     pub bindings: Option<Vec<Cpus>>,
+    substitution: Substitution,
     usable_cpus: u32,
     cpu_set: Option<Cpus>,
     /// Tells other jobs that this one has bound its ranks.
@@ -70,8 +73,6 @@ pub struct Program {
     pub environment: Vec<CString>,
     pub directory: Option<CString>,
 }
-
-type Variables = BTreeMap<OsString, OsString>;
 
 impl Plan {
     pub fn new(name: &str, options: Options) -> Result<Self> {
@@ -97,11 +98,16 @@ impl Plan {
 
         let socket_name = format!("tutti-{}-{:016x}", process::id(), process::random());
         let job_variables = job_variables(&loaded, size, &socket_name);
+        let substitutes = params.substitute_mpi && substitution::is_installed();
+        let substitution = if substitutes { Substitution::for_job()? } else { Substitution::default() };
         let mut programs = Vec::<Program>::new();
         for (app, count) in options.apps.iter().zip(counts) {
             let first = programs.last().map_or(0, |previous| previous.ranks.end);
             let number = programs.len() as u32;
-            programs.push(Program::new(app, &options.shared, &job_variables, first..first + count, number)?);
+            let mut variables = user_variables(&options.shared, &app.settings);
+            variables.extend(job_variables.clone());
+            substitution.apply(&mut variables);
+            programs.push(Program::new(app, &options.shared, variables, first..first + count, number)?);
         }
 
         let command = |app: &App| app.command.join(" ".as_ref()).to_string_lossy().into_owned();
@@ -134,6 +140,7 @@ impl Plan {
             file_limit,
             profile,
             bindings,
+            substitution,
             usable_cpus,
             cpu_set: options.cpu_set.map(|_| topology.cpus().to_vec()),
             _claim: claim,
@@ -146,11 +153,9 @@ impl Plan {
 }
 
 impl Program {
-    fn new(app: &App, shared: &Settings, job_variables: &Variables, ranks: Range<u32>, number: u32) -> Result<Self> {
+    fn new(app: &App, shared: &Settings, variables: Variables, ranks: Range<u32>, number: u32) -> Result<Self> {
         let own = &app.settings;
         let directory = own.directory.as_deref().or(shared.directory.as_deref()).map(working_directory).transpose()?;
-        let mut variables = user_variables(shared, own);
-        variables.extend(job_variables.clone());
 
         let inherited = variables.get(OsStr::new("PATH")).cloned().or_else(|| env::var_os("PATH"));
         let search_path = [own.search_path.clone(), inherited.or(Some("/usr/bin:/bin".into()))];

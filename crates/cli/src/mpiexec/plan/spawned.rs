@@ -26,7 +26,11 @@ impl Plan {
         let mut programs = Vec::<Program>::new();
         for command in request.commands.iter().filter(|command| command.ranks > 0) {
             let first = programs.last().map_or(0, |previous| previous.ranks.end);
-            programs.push(program(request, command, &job_variables, first..first + command.ranks)?);
+            let mut variables: Variables =
+                request.environment.iter().chain(&command.variables).filter_map(split).collect();
+            variables.extend(job_variables.clone());
+            self.substitution.apply(&mut variables);
+            programs.push(program(request, command, variables, first..first + command.ranks)?);
         }
         Ok(Self {
             number,
@@ -36,6 +40,7 @@ impl Plan {
             socket_name,
             params: self.params.clone(),
             is_crowded: total > self.usable_cpus,
+            substitution: self.substitution.clone(),
             usable_cpus: self.usable_cpus,
             input_rank: None,
             line_prefix: self.line_prefix.clone(),
@@ -54,12 +59,10 @@ pub fn unlisted_socket_name() -> String {
     format!("tutti-spawned-{:016x}", process::random())
 }
 
-fn program(request: &Request, command: &Command, job_variables: &Variables, ranks: Range<u32>) -> Result<Program> {
+fn program(request: &Request, command: &Command, variables: Variables, ranks: Range<u32>) -> Result<Program> {
     command.hosts.iter().try_for_each(|entry| check_host(split_slots(entry).0)).map_err(Fault::usage)?;
     let base = Path::new(&request.directory);
     let directory = working_directory(&command.directory.as_ref().map_or(base.into(), |wanted| base.join(wanted)))?;
-    let mut variables: Variables = request.environment.iter().chain(&command.variables).filter_map(split).collect();
-    variables.extend(job_variables.clone());
 
     let folders = |list: &OsStr| env::split_paths(list).map(|folder| base.join(folder)).collect::<Vec<_>>();
     let wanted = command.search_path.as_deref().map(folders).unwrap_or_default();
