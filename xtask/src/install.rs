@@ -8,8 +8,8 @@ use lexopt::{Arg, Parser};
 use tutti_api::abi::{self, Abi};
 use tutti_api::{constants, header, table};
 
-use crate::Result;
 use crate::workspace::{Profile, cargo, finish};
+use crate::{Result, audit};
 
 const COMMAND_NAMES: [&str; 5] = ["mpiexec", "mpirun", "mpicc", "mpicxx", "mpic++"];
 const PACKAGE_NAMES: [&str; 4] = ["tutti", "mpi", "mpi-c", "mpi-cxx"];
@@ -62,6 +62,8 @@ pub fn install(prefix: &Path, profile: Profile, only: &[&str]) -> Result<()> {
     for name in PACKAGE_NAMES {
         replace(&prefix.join(format!("lib/pkgconfig/{name}.pc")), |path| fs::write(path, PACKAGE))?;
     }
+    let auditor = audit::build()?;
+    replace(&prefix.join(audit::INSTALLED), |path| fs::copy(auditor, path).map(drop))?;
     replace(&prefix.join("bin/tutti"), |path| fs::copy(built.join("tutti"), path).map(drop))?;
     COMMAND_NAMES.iter().try_for_each(|name| replace(&prefix.join("bin").join(name), |path| symlink("tutti", path)))
 }

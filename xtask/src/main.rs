@@ -1,6 +1,7 @@
 //! Builds, installs, runs and tests Tutti.
 #![forbid(unsafe_code)]
 
+mod audit;
 mod install;
 mod run;
 mod test;
