@@ -32,6 +32,22 @@ pub const ALL: &[Abi] = &[
         links: &["libmpi.so"],
         is_older: true,
     },
+    Abi {
+        name: "ompi",
+        built: "libtutti_ompi.so",
+        core: "libmpi.so.40",
+        thin: &[
+            "libmpi_mpifh.so.40",
+            "libmpi_usempif08.so.40",
+            "libmpi_usempi_ignore_tkr.so.40",
+            "libmpi_cxx.so.40",
+            "libopen-pal.so.40",
+            "libopen-pal.so.80",
+            "libopen-rte.so.40",
+        ],
+        links: &[],
+        is_older: true,
+    },
 ];
 
 pub fn named(name: &str) -> Option<&'static Abi> {

@@ -11,6 +11,21 @@ pub fn generate(functions: &[&Function], constants: &[Constant]) -> String {
     forms.map(|(function, form)| EntryPoint { function, form, constants }.text()).collect()
 }
 
+/// `MPIX_x` and `PMPIX_x`, for a function that an ABI had as an extension before the standard took it in.
+pub fn extension_alias(function: &Function) -> String {
+    let entry = EntryPoint { function, form: Form::Plain, constants: &[] };
+    let parameters = || function.parameters_of(Form::Plain);
+    let list = join(parameters().map(|parameter| format!("{}: {}", parameter.name, entry.wire_type(parameter))));
+    let (name, names) = (&function.name, join(parameters().map(|parameter| parameter.name.clone())));
+    let alias = |prefix| {
+        format!(
+            "#[unsafe(no_mangle)]\nunsafe extern \"C-unwind\" fn {prefix}_{name}({list}) -> c::ErrorCode {{\n    \
+             unsafe {{ PMPI_{name}({names}) }}\n}}\n"
+        )
+    };
+    alias("MPIX") + &alias("PMPIX")
+}
+
 struct EntryPoint<'a> {
     function: &'a Function,
     form: Form,

@@ -23,10 +23,25 @@ pub enum SplitType {
     HardwareUnguided = 222,
     HardwareGuided = 223,
     ResourceGuided = 224,
+    // Open MPI's own types, in the order of `LEVELS`. A process that is bound within no such part ends up alone.
+    Package = 0x7475_0000,
+    Numa,
+    Cache3,
+    Cache2,
+    Cache1,
+    Core,
+    Thread,
 }
 
 impl SplitType {
-    pub const ALL: [Self; 4] = [Self::Shared, Self::HardwareUnguided, Self::HardwareGuided, Self::ResourceGuided];
+    pub const ALL: [Self; 11] = {
+        use SplitType::*;
+        [Shared, HardwareUnguided, HardwareGuided, ResourceGuided, Package, Numa, Cache3, Cache2, Cache1, Core, Thread]
+    };
+
+    fn level(self) -> Option<hardware::Level> {
+        LEVELS.get(usize::try_from(self as i32 - Self::Package as i32).ok()?).copied()
+    }
 }
 
 impl Process {
@@ -82,6 +97,10 @@ impl Process {
     }
 
     fn guided_colour(&self, parent: &Comm, by: SplitType, hints: &Info) -> Option<i32> {
+        if let Some(level) = by.level() {
+            let [place] = self.unlocked(|| hardware::places([level.part]));
+            return Some(place.unwrap_or(i32::MAX - parent.rank() as i32));
+        }
         let resource = if by == SplitType::Shared { Some(hardware::SHARED_MEMORY) } else { hints.get(RESOURCE_TYPE) };
         if let Some(resource) = resource {
             let part = hardware::part_named(resource)?;

@@ -73,7 +73,8 @@ pub enum Errhandler {
 }
 
 pub struct UserHandler {
-    serves: KindInfo,
+    /// `None` for every kind.
+    serves: Option<KindInfo>,
     callback: Callback,
     /// Valid while `holders` is not zero. Objects keep the handler alive without a handle.
     handle: Cell<ErrhandlerHandle>,
@@ -111,16 +112,24 @@ impl Process {
             return Ok(predefined);
         }
         let user = self.errhandlers.get(handle)?;
-        if user.serves != K::INFO {
-            let cause = format!("The error handler was created for a {}, not a {}.", user.serves.noun, K::INFO.noun);
+        if let Some(serves) = user.serves.as_ref().filter(|&serves| *serves != K::INFO) {
+            let cause = format!("The error handler was created for a {}, not a {}.", serves.noun, K::INFO.noun);
             return Err(Error::new(Class::Errhandler, cause));
         }
         Ok(Errhandler::User(user))
     }
 
     pub fn create_errhandler<K: Kind>(&self, callback: Callback) -> Result<ErrhandlerHandle> {
-        let user = UserHandler { serves: K::INFO, callback, handle: Cell::default(), holders: Cell::new(0) };
+        let user = UserHandler { serves: Some(K::INFO), callback, handle: Cell::default(), holders: Cell::new(0) };
         self.hold_errhandler(Errhandler::User(Rc::new(user)))
+    }
+
+    /// A handler that a language binding predefines: it serves every kind of object, and outlasts any number of frees.
+    pub fn create_lasting_errhandler(&self, callback: Callback) -> Result<ErrhandlerHandle> {
+        let user = Rc::new(UserHandler { serves: None, callback, handle: Cell::default(), holders: Cell::new(0) });
+        let handle = self.hold_errhandler(Errhandler::User(user.clone()))?;
+        user.holders.set(usize::MAX / 2);
+        Ok(handle)
     }
 
     /// Gives the program a handle, which it must free.

@@ -80,6 +80,13 @@ impl Process {
         self.ops.table.insert(Rc::new(Op::User(Rc::new(user))))
     }
 
+    /// Gives an operation that `create_op` has just made another function.
+    pub fn redefine_op(&self, handle: OpHandle, function: UserFunction, max_count: usize) -> Result<()> {
+        let Op::User(old) = &*self.op(handle)? else { return Err(handle.invalid()) };
+        let user = UserOp { process: self.forever(), function, max_count, commutative: old.commutative };
+        self.ops.table.with_mut(handle, |op| *op = Rc::new(Op::User(Rc::new(user))))
+    }
+
     /// Reductions in flight keep the operation.
     pub fn free_op(&self, handle: OpHandle) -> Result<()> {
         if let Some(operation) = self.op(handle)?.predefined() {

@@ -1,0 +1,11 @@
+//! `libmpi.so.40`, the library of Open MPI 4 and 5.
+
+pub mod c;
+#[path = "../../common/coded.rs"]
+mod coded;
+#[path = "../../common/mod.rs"]
+mod common;
+mod cxx;
+mod extensions;
+mod key_functions;
+mod objects;
