@@ -175,7 +175,10 @@ impl<const N: usize> Renumbering<N> {
             return value;
         }
         std::hint::cold_path();
-        self.from.iter().position(|&from| from == value).map_or_else(|| self.displace(value), |index| self.to[index])
+        match self.from.iter().position(|&from| from == value) {
+            Some(index) => self.to[index],
+            None => self.displace(value),
+        }
     }
 
     /// A value that is special only in `to` takes one that `from` has left vacant.

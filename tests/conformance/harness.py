@@ -14,6 +14,7 @@ import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -73,6 +74,10 @@ class Request:
         if self.built_with is None:
             return [str(self.tool(name))]
         return ["env", *PEER_COMPILERS, str(self.built_with / "bin" / name)]
+
+    @cached_property
+    def has_integer_handles(self) -> bool:
+        return bool(self.built_with) and "typedef int MPI_Comm;" in expanded_header(self.compiler("mpicc"), "mpi.h")
 
     def log(self, name: str) -> Path:
         path = self.work / "logs" / f"{name}.log"

@@ -28,8 +28,9 @@ SUITES = {"mpich": mpich_suite.run, "mpi4py": python_suites.run, "shmem4py": pyt
 KNOWN_FAILURES = tomllib.loads((HERE / "known-failures.toml").read_text())
 
 
-def is_known(suite: str, result: Result) -> bool:
-    return re.sub(r"(\.\d+)?@\d+$", "", result.name) in KNOWN_FAILURES.get(suite, {})
+def is_known(request: Request, result: Result) -> bool:
+    tables = [request.suite, *([] if request.has_integer_handles else [f"{request.suite}-with-pointer-handles"])]
+    return any(re.sub(r"(\.\d+)?@\d+$", "", result.name) in KNOWN_FAILURES.get(table, {}) for table in tables)
 
 
 def tally(results: list[Result]) -> str:
@@ -64,7 +65,7 @@ def judge(request: Request, only_failed: bool) -> list[Result]:
     results = []
     for result in SUITES[request.suite](request):
         results.append(result)
-        if result.status is Status.FAILED and not is_known(request.suite, result):
+        if result.status is Status.FAILED and not is_known(request, result):
             report_failure(request, result)
     if not request.build_only:
         areas = {result.area for result in results}
@@ -103,7 +104,7 @@ def main() -> int:
     if args.build_only:
         print("built only: no test was run")
     judged = [result for result in results if result.status is not Status.SKIPPED]
-    surprises = [result for result in judged if (result.status is Status.FAILED) != is_known(args.suite, result)]
+    surprises = [result for result in judged if (result.status is Status.FAILED) != is_known(request, result)]
     for result in surprises:
         print(f"unexpected: {result.name} {result.status}")
     return int(bool(surprises)) if judged else 2

@@ -14,6 +14,7 @@ mod faults;
 mod inspect;
 mod interface;
 mod job;
+mod mpich_abi;
 mod needs;
 mod paths;
 mod profile;
@@ -32,6 +33,7 @@ fn main() -> ExitCode {
         interface::trials(),
         bad_arguments::trials(),
         builds::trials(),
+        mpich_abi::trials(),
         profile::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
