@@ -9,12 +9,13 @@ use tutti_api::abi::{self, Abi};
 use tutti_api::{constants, header, table};
 
 use crate::workspace::{Profile, cargo, finish};
-use crate::{Result, audit};
+use crate::{Result, audit, fortran};
 
-const COMMAND_NAMES: [&str; 5] = ["mpiexec", "mpirun", "mpicc", "mpicxx", "mpic++"];
-const PACKAGE_NAMES: [&str; 4] = ["tutti", "mpi", "mpi-c", "mpi-cxx"];
+const COMMAND_NAMES: [&str; 8] = ["mpiexec", "mpirun", "mpicc", "mpicxx", "mpic++", "mpifort", "mpif90", "mpif77"];
+/// CMake asks for `mpi-`, and Meson for `ompi-`.
+const PACKAGE_NAMES: [&str; 6] = ["tutti", "mpi", "mpi-c", "mpi-cxx", "ompi-c", "ompi-cxx"];
 
-const PACKAGE: &str = concat!(
+pub const PACKAGE: &str = concat!(
     "prefix=${pcfiledir}/../..\n",
     "includedir=${prefix}/include\n",
     "libdir=${prefix}/lib\n\n",
@@ -64,6 +65,7 @@ pub fn install(prefix: &Path, profile: Profile, only: &[&str]) -> Result<()> {
     }
     let auditor = audit::build()?;
     replace(&prefix.join(audit::INSTALLED), |path| fs::copy(auditor, path).map(drop))?;
+    fortran::install(prefix, &built)?;
     replace(&prefix.join("bin/tutti"), |path| fs::copy(built.join("tutti"), path).map(drop))?;
     COMMAND_NAMES.iter().try_for_each(|name| replace(&prefix.join("bin").join(name), |path| symlink("tutti", path)))
 }
@@ -89,7 +91,7 @@ fn standard_header() -> String {
 }
 
 /// Renames a new file into place, so that running jobs keep the old one whole.
-fn replace(path: &Path, create: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
+pub fn replace(path: &Path, create: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
     let temporary = path.with_file_name(format!(".tutti-install-{}", process::id()));
     create(&temporary).and_then(|()| fs::rename(&temporary, path)).map_err(|error| {
         // It may never have been created.

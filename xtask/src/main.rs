@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod audit;
+mod fortran;
 mod install;
 mod run;
 mod test;

@@ -58,6 +58,7 @@ fn compiler_for(program: &Path) -> Option<&'static str> {
     match program.extension()?.to_str()? {
         "c" => Some("mpicc"),
         "cc" | "cpp" | "cxx" | "C" => Some("mpicxx"),
+        "f" | "F" | "f90" | "F90" | "f08" | "F08" => Some("mpifort"),
         _ => None,
     }
 }

@@ -6,10 +6,17 @@ use super::Binding;
 use super::dummy::{ANY_TYPE, Dummy, POINTER, dummies, is_old_attribute_call, type_of};
 use crate::table::{Form, Function};
 
+const PREFIXES: [&str; 2] = ["MPI", "PMPI"];
+
 pub fn all(functions: &[Function], binding: Binding) -> String {
-    let mut text = String::new();
+    // The procedures that C lacks are not in the table.
+    let own = match binding {
+        Binding::Integers => include_str!("../../fortran/mpi_own.f90.in"),
+        Binding::F08 => include_str!("../../fortran/mpi_f08_own.f90.in"),
+    };
+    let mut text = PREFIXES.map(|prefix| own.replace("@PREFIX@", prefix)).concat();
     for function in functions.iter().filter(|function| !matches!(function.chapter, "tools" | "conversion")) {
-        for name in ["MPI", "PMPI"].map(|prefix| format!("{prefix}_{}", function.name)) {
+        for name in PREFIXES.map(|prefix| format!("{prefix}_{}", function.name)) {
             text += &match binding {
                 Binding::Integers => with_integers(function, &name),
                 Binding::F08 if is_old_attribute_call(function) => continue,
