@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use tutti_api::{abi, constants, entry_points, handlers, table};
+use tutti_api::{abi, constants, entry_points, fortran_entry, handlers, table};
 
 const HANDLERS: &str = "../../crates/capi/src";
 
@@ -24,5 +24,6 @@ pub fn build(name: &str, own_constants: &str) -> io::Result<()> {
     let folder = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     fs::write(folder.join("own.rs"), constants::as_rust(&own))?;
     fs::write(folder.join("neutral.rs"), constants::as_rust(&neutral))?;
+    fs::write(folder.join("fortran.rs"), fortran_entry::generate(&implemented, &own, fortran_entry::Abi::named(name)))?;
     fs::write(folder.join("entry_points.rs"), entry_points::generate(&implemented, &own))
 }

@@ -26,6 +26,11 @@ pub fn extension_alias(function: &Function) -> String {
     alias("MPIX") + &alias("PMPIX")
 }
 
+/// The expression that runs a function's handler, given variables that are named after its parameters.
+pub(crate) fn call(function: &Function, form: Form, constants: &[Constant]) -> String {
+    EntryPoint { function, form, constants }.body()
+}
+
 struct EntryPoint<'a> {
     function: &'a Function,
     form: Form,

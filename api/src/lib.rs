@@ -17,6 +17,7 @@
 pub mod abi;
 pub mod constants;
 pub mod entry_points;
+pub mod fortran_entry;
 pub mod handlers;
 pub mod header;
 pub mod kind;

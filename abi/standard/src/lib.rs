@@ -3,3 +3,8 @@
 pub mod c;
 #[path = "../../common/mod.rs"]
 mod common;
+#[macro_use]
+#[path = "../../common/fortran/mod.rs"]
+mod fortran;
+// After `fortran`, whose macros it uses.
+mod f;

@@ -3,6 +3,7 @@
 //! A request has a [`Stage`], which says how far it is, and a kind, which says what it does and keeps its owner alive.
 //! The calls that complete requests look only at the stage, so a new kind is one more [`Operation`].
 
+mod companion;
 mod freed;
 mod generalized;
 mod many;
@@ -14,6 +15,7 @@ use std::rc::Rc;
 
 use tutti_engine::{Failure, Request};
 
+pub use self::companion::Companion;
 pub(crate) use self::freed::FreedReceives;
 use self::generalized::Generalized;
 pub use self::generalized::{CancelCallback, FreeCallback, QueryCallback};
@@ -43,6 +45,8 @@ pub struct Entry {
     is_plain: bool,
     /// Present at [`Stage::Inspected`].
     result: Option<Box<(Status, Result<()>)>>,
+    /// Boxed twice to keep the entry small.
+    companion: Option<Box<Box<dyn Companion>>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -115,7 +119,7 @@ impl Process {
     #[inline(always)]
     pub(crate) fn register_request(&self, kind: Kind, stage: Stage) -> Result<RequestHandle> {
         let is_persistent = stage == Stage::Inactive;
-        let entry = Entry { stage, kind, is_persistent, is_plain: !is_persistent, result: None };
+        let entry = Entry { stage, kind, is_persistent, is_plain: !is_persistent, result: None, companion: None };
         self.requests.insert(entry).inspect_err(|_| self.withdraw(stage))
     }
 
@@ -151,7 +155,11 @@ impl Process {
             _ if entry.is_persistent => Err(entry.refusal("is still active. Complete it with MPI_Wait or MPI_Test")),
             _ => Err(entry.refusal(NOT_PERSISTENT)),
         })??;
+        self.tell_companion(handle, Companion::before_start);
         let stage = operation.start(self).map_err(|error| error.raised_on(operation.owner()))?;
+        if stage == Stage::Done {
+            self.tell_companion(handle, Companion::after_completion);
+        }
         if check::is_on() {
             check::started(self, handle);
         }
@@ -187,6 +195,8 @@ impl Process {
             if let Stage::Running(request) = entry.stage {
                 self.engine().detach(request);
                 self.freed_receives.note(self.engine(), request, &entry.kind);
+                // The operation goes on in the companion's memory.
+                std::mem::forget(entry.companion);
             }
         }
         *handle = RequestHandle::NULL;

@@ -164,6 +164,7 @@ impl Process {
     #[inline(always)]
     fn fetch(&self, handle: RequestHandle, request: Request) -> (Status, Result<()>) {
         let outcome = self.engine().take(request);
+        self.tell_companion(handle, super::Companion::after_completion);
         (Status::of(&outcome), outcome.failure.map_or(Ok(()), |failure| Err(self.request_failed(handle, failure))))
     }
 
