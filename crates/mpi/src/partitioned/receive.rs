@@ -26,7 +26,7 @@ struct Receiver {
     data: Partitions,
     /// `None` for `MPI_PROC_NULL`.
     partner: Option<Partner>,
-    /// The bytes that each partition still lacks.
+    /// The bytes that each partition still lacks. An empty one lacks 1 until its sender has marked it.
     missing: RefCell<Vec<usize>>,
 }
 
@@ -87,7 +87,7 @@ impl Operation for PartitionedReceive {
 
     fn start(&self, process: &Process) -> Result<Stage> {
         let Some(partner) = self.0.partner else { return Ok(Stage::FromNobody) };
-        self.0.missing.borrow_mut().fill(self.0.data.bytes_each);
+        self.0.missing.borrow_mut().fill(self.0.data.bytes_each.max(1));
         let mut round = Round { receiver: self.0.clone(), partner, pieces: VecDeque::new() };
         Ok(Stage::Running(process.engine().spawn(async move { round.run().await.unwrap_or_else(Outcome::failed) })))
     }
@@ -156,6 +156,9 @@ impl Receiver {
             unsafe { self.data.whole.unpack(start, staging.as_ptr(), end - start) };
         }
         self.count_arrival(start, end);
+        if self.data.bytes_each == 0 && label.partitions == self.data.count {
+            self.missing.borrow_mut()[label.first..][..label.count].fill(0);
+        }
         Outcome::DONE
     }
 
