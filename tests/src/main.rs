@@ -17,6 +17,7 @@ mod job;
 mod mpich_abi;
 mod needs;
 mod paths;
+mod prebuilt;
 mod profile;
 mod valgrind;
 
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
         bad_arguments::trials(),
         builds::trials(),
         mpich_abi::trials(),
+        prebuilt::trials(),
         profile::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()

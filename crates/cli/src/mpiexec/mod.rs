@@ -4,6 +4,7 @@
 //! ranks and does the work ([`job`]). If either is killed, the other ends the ranks.
 
 mod command_line;
+mod foreign;
 mod job;
 mod output;
 mod placement;

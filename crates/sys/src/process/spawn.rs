@@ -17,6 +17,8 @@ pub struct Spawn<'a> {
     pub directory: Option<&'a CStr>,
     /// Standard input, output and error. `None` shares the parent's.
     pub stdio: [Option<BorrowedFd<'a>>; 3],
+    /// A further descriptor that the program gets, under the same number.
+    pub inherited: Option<BorrowedFd<'a>>,
     pub cpus: Option<&'a [u32]>,
     /// The child gets the original limit back.
     pub file_limit: FileLimit,
@@ -82,7 +84,7 @@ extern "C" fn run_child(prepared: *mut c_void) -> c_int {
 impl Prepared<'_> {
     /// Returns only on failure, with the step that failed.
     fn execute(&self) -> &'static str {
-        let Spawn { program, directory, stdio, file_limit, .. } = self.spawn;
+        let Spawn { program, directory, stdio, inherited, file_limit, .. } = self.spawn;
         // SAFETY: these are plain system calls on strings and arrays that are valid and properly ended.
         unsafe {
             if let Some(mask) = &self.cpu_mask
@@ -95,6 +97,9 @@ impl Prepared<'_> {
             }
             if (0..).zip(stdio).any(|(to, from)| from.is_some_and(|from| libc::dup2(from.as_raw_fd(), to) < 0)) {
                 return "redirect the output of";
+            }
+            if inherited.is_some_and(|fd| libc::fcntl(fd.as_raw_fd(), libc::F_SETFD, 0) < 0) {
+                return "pass a descriptor to";
             }
             let limit = libc::rlimit { rlim_cur: file_limit.original, rlim_max: file_limit.raised };
             if file_limit.original != file_limit.raised {

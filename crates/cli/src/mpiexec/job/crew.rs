@@ -8,8 +8,10 @@ use tutti_boot::spawn::Reply;
 use tutti_sys::socket::Poller;
 
 use super::diagnosis::Diagnosis;
+use super::event::Event;
 use super::members::Members;
 use super::verdict::Verdict;
+use crate::mpiexec::foreign::Tripwire;
 use crate::mpiexec::plan::{FIRST_JOB, Plan};
 
 /// By the numbers of their plans.
@@ -19,6 +21,7 @@ pub struct Crew<'a> {
     pub plan: Rc<Plan>,
     pub members: Members<'a>,
     pub diagnosis: Diagnosis,
+    pub tripwire: Option<Tripwire>,
     /// The parent, while it waits for the ranks to initialize MPI.
     pub parent: Option<Reply>,
     /// The parent has been told that the spawn has failed, so nothing that the ranks do fails the job.
@@ -28,7 +31,9 @@ pub struct Crew<'a> {
 impl<'a> Crew<'a> {
     pub fn new(plan: Rc<Plan>, poller: &'a Poller) -> io::Result<Self> {
         let members = Members::new(plan.clone(), poller)?;
-        Ok(Self { plan, members, diagnosis: Diagnosis::default(), parent: None, is_given_up: false })
+        let tripwire = plan.params.substitute_mpi.then(Tripwire::new).transpose()?;
+        tripwire.iter().try_for_each(|wire| poller.add(&wire.watched, Event::ForeignMpi.token(plan.number)))?;
+        Ok(Self { plan, members, diagnosis: Diagnosis::default(), tripwire, parent: None, is_given_up: false })
     }
 
     pub fn is_running(&self) -> bool {

@@ -7,6 +7,7 @@ pub enum Event {
     Caller,
     Stranger(u32),
     Member(u32),
+    ForeignMpi,
 }
 
 const KIND_SHIFT: u32 = 61;
@@ -20,6 +21,7 @@ impl Event {
             Self::Caller => (2, 0),
             Self::Stranger(number) => (3, number),
             Self::Member(rank) => (4, rank),
+            Self::ForeignMpi => (5, 0),
         };
         kind << KIND_SHIFT | u64::from(crew) << 32 | u64::from(number)
     }
@@ -30,7 +32,8 @@ impl Event {
             1 => Self::Singleton,
             2 => Self::Caller,
             3 => Self::Stranger(token as u32),
-            _ => Self::Member(token as u32),
+            4 => Self::Member(token as u32),
+            _ => Self::ForeignMpi,
         };
         (event, ((token % (1 << KIND_SHIFT)) >> 32) as u32)
     }

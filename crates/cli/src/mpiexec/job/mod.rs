@@ -21,6 +21,7 @@ use libc::SIGCHLD;
 use tutti_sys::process::{self, Pid, Reaped, Signals};
 use tutti_sys::socket::{Connection, Poller, is_readable};
 
+use super::foreign::Tripwire;
 use super::output::Relay;
 use super::plan::{FIRST_JOB, Plan};
 use super::watchdog::{ENDING_SIGNALS, ORPHAN_GRACE};
@@ -120,7 +121,7 @@ impl<'a> Job<'a> {
     /// After a failure, the crew is there with the ranks that did start.
     fn start(&mut self, mut crew: Crew<'a>) -> Result<()> {
         let (mut started, number) = (Started::default(), crew.plan.number);
-        let outcome = started.start_all(&crew.plan);
+        let outcome = started.start_all(&crew.plan, crew.tripwire.as_ref());
         for (pid, rank) in started.children {
             crew.members.child_started(rank, pid);
             self.children.insert(pid, (number, rank));
@@ -171,10 +172,15 @@ impl<'a> Job<'a> {
     }
 
     fn handle(&mut self, event: Event, number: u32) -> io::Result<()> {
-        let Some(Crew { members, .. }) = self.crews.get_mut(&number) else { return Ok(()) };
+        let Some(Crew { members, tripwire, .. }) = self.crews.get_mut(&number) else { return Ok(()) };
         match event {
             Event::Signal => self.take_signals(),
             Event::Singleton => self.hear_singleton(),
+            Event::ForeignMpi => {
+                // It stays open, so that the program waits to be ended, and adds no complaints of its own.
+                tripwire.iter().for_each(|wire| self.poller.remove(&wire.watched));
+                self.fail(number, Verdict::Fault(Tripwire::fault()));
+            }
             Event::Caller => members.accept()?,
             Event::Stranger(stranger) => members.greet(stranger)?,
             Event::Member(rank) => {

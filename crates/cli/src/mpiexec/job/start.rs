@@ -9,6 +9,7 @@ use std::os::fd::AsFd;
 use tutti_sys::process::{self, Pid, Spawn, SpawnError};
 
 use crate::fault::{Fault, Result};
+use crate::mpiexec::foreign::Tripwire;
 use crate::mpiexec::output::{Destination, Source};
 use crate::mpiexec::plan::{Plan, Program, rank_environment};
 
@@ -20,12 +21,13 @@ pub struct Started {
 }
 
 impl Started {
-    pub fn start_all(&mut self, plan: &Plan) -> Result<()> {
+    pub fn start_all(&mut self, plan: &Plan, tripwire: Option<&Tripwire>) -> Result<()> {
         let no_input = File::open("/dev/null").map_err(|error| Fault::cannot("open /dev/null", &error))?;
         let pattern = plan.line_prefix.replace("%j", &plan.number.to_string()).replace("%h", &process::host_name());
         for program in &plan.programs {
             for rank in program.ranks.clone() {
-                self.start(plan, program, rank, &no_input, &pattern).map_err(|error| explain(program, rank, &error))?;
+                self.start(plan, program, rank, &no_input, &pattern, tripwire)
+                    .map_err(|error| explain(program, rank, &error))?;
             }
         }
         Ok(())
@@ -38,6 +40,7 @@ impl Started {
         rank: u32,
         no_input: &File,
         pattern: &str,
+        tripwire: Option<&Tripwire>,
     ) -> std::result::Result<(), SpawnError> {
         let mut pipe = |stream, destination| {
             let (pipe, writer) = io::pipe().map_err(|cause| SpawnError { step: "create a pipe for", cause })?;
@@ -47,7 +50,8 @@ impl Started {
         };
         let output = pipe("stdout", Destination::Output)?;
         let errors = pipe("stderr", if plan.merges_errors { Destination::Output } else { Destination::Errors })?;
-        let own_variables = rank_environment(rank);
+        let own_variables = rank_environment(rank).into_iter().chain(tripwire.map(Tripwire::variable));
+        let own_variables: Vec<_> = own_variables.collect();
         let environment: Vec<&CStr> = program.environment.iter().chain(&own_variables).map(CString::as_c_str).collect();
         let spawn = Spawn {
             program: &program.path,
@@ -59,6 +63,7 @@ impl Started {
                 Some(output.as_fd()),
                 Some(errors.as_fd()),
             ],
+            inherited: tripwire.map(Tripwire::ranks_end),
             cpus: plan.bindings.as_ref().map(|bindings| bindings[rank as usize].as_slice()),
             file_limit: plan.file_limit,
         };

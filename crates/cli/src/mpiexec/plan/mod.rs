@@ -17,6 +17,7 @@ use tutti_sys::topology::{Part, Topology, format_cpu_list, usable_cpu_count};
 
 pub use self::spawned::unlisted_socket_name;
 use super::command_line::{App, Input, Options, Settings};
+use super::foreign::{PMI_VARIABLE, refuse_static_open_mpi};
 use super::placement::{Cpus, Wishes, place};
 use crate::fault::{Fault, Result, say};
 use crate::profile::Profile;
@@ -110,6 +111,8 @@ impl Plan {
             programs.push(Program::new(app, &options.shared, variables, first..first + count, number)?);
         }
 
+        refuse_foreign_programs(&params, &programs)?;
+
         let command = |app: &App| app.command.join(" ".as_ref()).to_string_lossy().into_owned();
         let profile = Profile::prepare(&options.profile, size, || {
             options.apps.iter().map(command).collect::<Vec<_>>().join(" : ")
@@ -174,7 +177,7 @@ impl Program {
         directory: Option<&Path>,
     ) -> Self {
         variables.extend(directory.map(|directory| ("PWD".into(), directory.into())));
-        variables.retain(|name, _| !RANK_VARIABLES.iter().any(|ours| name == ours));
+        variables.retain(|name, _| !RANK_VARIABLES.iter().any(|ours| name == ours) && name != PMI_VARIABLE);
         let mut arguments: Vec<CString> = words.iter().map(c_string).collect();
         // Programs find their own files through this name, so it must hold in their directory.
         if directory.is_some() && !program::is_bare(&words[0]) {
@@ -184,6 +187,11 @@ impl Program {
             variables.into_iter().map(|(name, value)| c_string([name, value].join("=".as_ref()))).collect();
         Self { ranks, app_number, path: c_string(path), arguments, environment, directory: directory.map(c_string) }
     }
+}
+
+fn refuse_foreign_programs(params: &Params, programs: &[Program]) -> Result<()> {
+    let mut paths = programs.iter().map(|program| Path::new(OsStr::from_bytes(program.path.to_bytes())));
+    if params.substitute_mpi { paths.try_for_each(refuse_static_open_mpi) } else { Ok(()) }
 }
 
 fn working_directory(wanted: &Path) -> Result<PathBuf> {

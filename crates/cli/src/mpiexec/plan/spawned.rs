@@ -10,7 +10,7 @@ use tutti_boot::protocol::SOCKET_VARIABLE;
 use tutti_boot::spawn::{Command, Request};
 use tutti_sys::process;
 
-use super::{Plan, Program, SIZE_VARIABLES, Variables, checked_size, working_directory};
+use super::{Plan, Program, SIZE_VARIABLES, Variables, checked_size, refuse_foreign_programs, working_directory};
 use crate::fault::{Fault, Result};
 use crate::mpiexec::command_line::{check_host, split_slots};
 use crate::program;
@@ -32,6 +32,7 @@ impl Plan {
             self.substitution.apply(&mut variables);
             programs.push(program(request, command, variables, first..first + command.ranks)?);
         }
+        refuse_foreign_programs(&self.params, &programs)?;
         Ok(Self {
             number,
             programs,
