@@ -7,12 +7,15 @@ use std::path::PathBuf;
 use std::{env, fs, io};
 
 use tutti_api::constants::{self, Constant};
+use tutti_api::fortran_entry::{Abi, modules};
 use tutti_api::{entry_points, table};
 
 fn main() -> io::Result<()> {
     common::build("ompi", include_str!("constants.txt"))?;
     let folder = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     fs::write(folder.join("objects.rs"), objects(&constants::parse(include_str!("objects.txt"))))?;
+    let handles = constants::parse(concat!(include_str!("objects.txt"), include_str!("fortran-handles.txt")));
+    fs::write(folder.join("modules.rs"), modules::generate(Abi::OpenMpi, &handles))?;
     let functions = table::functions();
     let persistent = functions.iter().filter(|it| it.name.ends_with("_init") && it.parameter("info").is_some());
     let collectives = persistent.filter(|it| it.chapter == "collective" || it.name.starts_with("Neighbor_"));

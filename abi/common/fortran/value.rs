@@ -28,7 +28,7 @@ pub enum Sentinel {
 impl Sentinel {
     #[inline(always)]
     pub fn is_at<T>(self, address: *mut T) -> bool {
-        f::addresses(self).contains(&address.cast())
+        f::addresses(self).into_iter().any(|sentinel| sentinel == address.cast())
     }
 }
 

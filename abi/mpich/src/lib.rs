@@ -5,3 +5,8 @@ pub mod c;
 mod common;
 mod data;
 mod extensions;
+#[macro_use]
+#[path = "../../common/fortran/mod.rs"]
+mod fortran;
+// After `fortran`, whose macros it uses.
+mod f;

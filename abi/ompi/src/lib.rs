@@ -9,3 +9,8 @@ mod cxx;
 mod extensions;
 mod key_functions;
 mod objects;
+#[macro_use]
+#[path = "../../common/fortran/mod.rs"]
+mod fortran;
+// After `fortran`, whose macros it uses.
+mod f;

@@ -4,6 +4,7 @@
 //! exported name is a jump to one of them.
 
 mod body;
+pub mod modules;
 mod names;
 mod sections;
 

@@ -77,6 +77,13 @@ pub fn of_function(body: &Body, abi: Abi) -> String {
             text += &export(&target, &abi.classic(&format!("{name}_cptr")));
         }
     }
+    // Open MPI 4 has the persistent collectives as an extension.
+    if abi == Abi::OpenMpi && body.function.chapter == "collective" && name.ends_with("_init") {
+        let names = [abi.classic(&name), abi.modern(&name, body.form, "f08")].concat();
+        let extensions: Vec<_> =
+            names.iter().map(|name| name.replace("mpi_", "mpix_").replace("MPI_", "MPIX_")).collect();
+        text += &export(&target, &extensions);
+    }
     text
 }
 
@@ -113,6 +120,6 @@ fn of_callbacks(abi: Abi) -> String {
         + &format!("pub static NULL_CONVERSIONS: &[extern \"C\" fn()] = &[{list}];\n")
 }
 
-fn export(body: &str, names: &[String]) -> String {
+pub(super) fn export(body: &str, names: &[String]) -> String {
     format!("export!({body} => {});\n", names.join(" "))
 }

@@ -11,7 +11,7 @@ use tutti_capi::arguments::{self, CValue};
 use tutti_mpi::handle::kind;
 
 pub use self::coded::*;
-pub use self::handle::{File, Fint, Int};
+pub use self::handle::{File, Fint, Int, Numbered};
 pub use self::status::Status;
 pub use crate::common::callback::*;
 use crate::common::own;
