@@ -157,6 +157,17 @@ static void extensions(void) {
     OK(MPIX_Info_set_hex(info, "key", "\x01\xfe", 2));
     OK(MPI_Info_get_string(info, "key", &length, text, &flag));
     CHECK(!strcmp(text, "01fe"));
+
+    MPI_Comm near;
+    OK(MPI_Comm_split_type(WORLD, MPIX_COMM_TYPE_NEIGHBORHOOD, 0, info, &near));
+    CHECK(near == MPI_COMM_NULL);
+    for (int is_common = 0; is_common < 2; is_common++) {
+        OK(MPI_Info_set(info, "nbhd_common_dirname", is_common || rank ? "." : ".."));
+        OK(MPI_Comm_split_type(WORLD, MPIX_COMM_TYPE_NEIGHBORHOOD, 0, info, &near));
+        OK(MPI_Comm_size(near, &length));
+        CHECK(length == 1 + is_common);
+        OK(MPI_Comm_free(&near));
+    }
     OK(MPI_Info_free(&info));
 }
 

@@ -8,6 +8,7 @@ mod status;
 use std::ptr;
 
 use tutti_capi::arguments::{self, CValue};
+use tutti_mpi::comm::SplitType::Neighborhood;
 use tutti_mpi::handle::kind;
 
 pub use self::coded::*;
@@ -67,6 +68,21 @@ impl CValue<arguments::Address> for Address {
             arguments::Address::AUTOMATIC => Self(ptr::without_provenance_mut(own::MPI_BUFFER_AUTOMATIC as usize)),
             _ => Self(address.0),
         }
+    }
+}
+
+/// The standard's types, and one of MPICH's own.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct SplitType(pub coded::SplitType);
+
+impl CValue<i32> for SplitType {
+    fn load(self) -> i32 {
+        if self.0.0 == own::MPIX_COMM_TYPE_NEIGHBORHOOD { Neighborhood as i32 } else { self.0.load() }
+    }
+
+    fn store(_: i32) -> Self {
+        unreachable!("no MPI function returns a split type")
     }
 }
 

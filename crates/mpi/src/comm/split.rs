@@ -1,5 +1,11 @@
 //! Splitting a communicator by colour, or by the hardware that processes share.
 
+use std::ffi::OsStr;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+
 use tutti_coll::Meeting;
 use tutti_engine::{Channel, Context};
 
@@ -31,12 +37,27 @@ pub enum SplitType {
     Cache1,
     Core,
     Thread,
+    /// MPICH's own: processes that see the directory which the hint `nbhd_common_dirname` names.
+    Neighborhood = 0x7475_0100,
 }
 
 impl SplitType {
-    pub const ALL: [Self; 11] = {
+    pub const ALL: [Self; 12] = {
         use SplitType::*;
-        [Shared, HardwareUnguided, HardwareGuided, ResourceGuided, Package, Numa, Cache3, Cache2, Cache1, Core, Thread]
+        [
+            Shared,
+            HardwareUnguided,
+            HardwareGuided,
+            ResourceGuided,
+            Package,
+            Numa,
+            Cache3,
+            Cache2,
+            Cache1,
+            Core,
+            Thread,
+            Neighborhood,
+        ]
     };
 
     fn level(self) -> Option<hardware::Level> {
@@ -101,6 +122,10 @@ impl Process {
             let [place] = self.unlocked(|| hardware::places([level.part]));
             return Some(place.unwrap_or(i32::MAX - parent.rank() as i32));
         }
+        if by == SplitType::Neighborhood {
+            let path = OsStr::from_bytes(hints.get_bytes(b"nbhd_common_dirname")?);
+            return self.unlocked(|| directory_colour(path));
+        }
         let resource = if by == SplitType::Shared { Some(hardware::SHARED_MEMORY) } else { hints.get(RESOURCE_TYPE) };
         if let Some(resource) = resource {
             let part = hardware::part_named(resource)?;
@@ -113,6 +138,14 @@ impl Process {
         // Sets of one name, such as each process's mpi://SELF, are told apart by their first member in `parent`.
         parent.channel().local().peers().position(|peer| set.rank_of(peer).is_some()).map(|rank| rank as i32)
     }
+}
+
+/// The same for all processes of one machine that find the same directory at `path`.
+fn directory_colour(path: &OsStr) -> Option<i32> {
+    let found = fs::metadata(path).ok().filter(fs::Metadata::is_dir)?;
+    let mut hasher = DefaultHasher::new();
+    (crate::environment::processor_name(), found.dev(), found.ino()).hash(&mut hasher);
+    Some((hasher.finish() >> 33) as i32)
 }
 
 /// What every member has passed to a split: a key, followed by one or more columns of colours.
