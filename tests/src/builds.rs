@@ -17,6 +17,9 @@ pub fn trials() -> Vec<Trial> {
         trial("builds::pkg_config", needs(&["pkg-config"]), with_pkg_config),
         trial("builds::cmake", needs(&["cmake", "make", "c++:g++"]), with_cmake),
         trial("builds::meson", needs(&["meson", "ninja:ninja-build", "c++:g++"]), with_meson),
+        trial("builds::fortran_with_pkg_config", needs(&["gfortran", "pkg-config"]), fortran_with_pkg_config),
+        trial("builds::fortran_with_cmake", needs(&["gfortran", "cmake", "make"]), fortran_with_cmake),
+        trial("builds::fortran_with_meson", needs(&["gfortran", "meson", "ninja:ninja-build"]), fortran_with_meson),
     ]
 }
 
@@ -33,7 +36,7 @@ fn with_mpicc(folder: &Path) -> Result {
 
 fn with_pkg_config(folder: &Path) -> Result {
     let project = Project::new(folder)?;
-    for package in ["tutti", "mpi", "mpi-c", "mpi-cxx"] {
+    for package in ["tutti", "mpi", "mpi-c", "mpi-cxx", "ompi-c", "ompi-cxx"] {
         let mut query = Command::new("pkg-config");
         query.env("PKG_CONFIG_PATH", project.prefix.join("lib/pkgconfig")).args(["--cflags", "--libs", package]);
         let flags = output(&mut query, folder)?;
@@ -55,6 +58,33 @@ fn with_meson(folder: &Path) -> Result {
     project.run("meson", &["setup", "build"])?;
     project.run("meson", &["compile", "-C", "build"])?;
     project.solve(&["2", "build/heat"])
+}
+
+fn fortran_with_pkg_config(folder: &Path) -> Result {
+    let project = Project::new(folder)?;
+    for package in ["tutti-fort", "mpi-fort", "ompi-fort"] {
+        let mut query = Command::new("pkg-config");
+        query.env("PKG_CONFIG_PATH", project.prefix.join("lib/pkgconfig")).args(["--cflags", "--libs", package]);
+        let flags = output(&mut query, folder)?;
+        project
+            .run("gfortran", &[vec!["fortran/sum.f90", "-o", "sum"], flags.split_whitespace().collect()].concat())?;
+        project.solve(&["2", "./sum"])?;
+    }
+    Ok(())
+}
+
+fn fortran_with_cmake(folder: &Path) -> Result {
+    let project = Project::new(folder)?;
+    project.run("cmake", &["-S", "fortran", "-B", "build"])?;
+    project.run("cmake", &["--build", "build"])?;
+    project.solve(&["2", "build/sum"])
+}
+
+fn fortran_with_meson(folder: &Path) -> Result {
+    let project = Project::new(folder)?;
+    project.run("meson", &["setup", "build", "fortran"])?;
+    project.run("meson", &["compile", "-C", "build"])?;
+    project.solve(&["2", "build/sum"])
 }
 
 /// A folder with the sources and a copy of the install, of which only `PATH` tells.

@@ -1,4 +1,5 @@
-//! One test for each C or C++ file under `tests/cases`. Its header lines say how it runs and what must come of it:
+//! One test for each C, C++ or Fortran file under `tests/cases`. Its header lines, which in Fortran start with `!`, say
+//! how it runs and what must come of it:
 //!
 //! | Line | Meaning |
 //! |---|---|
@@ -11,12 +12,13 @@
 //! | `// signal: NAME` | Sent to `mpiexec` after the first `ok` line |
 //! | `// needs: COMMAND[:PACKAGE] ..` | Optional programs |
 //! | `// compile: FLAGS` | For the compiler |
+//! | `// with: FILE ..` | Further sources of a Fortran case, in `tests/programs` |
 //! | `// valgrind: always` or `never, WHY` | Also runs under valgrind by default, or not even when all cases do |
 //! | `// faults: STEP; ..` | Also runs once for each step that can fail. The steps must include these |
 //! | `// area: NAME` | Becomes part of the test's name, for filtering |
 //!
 //! Every rank must print `ok RANKS`; one such line is enough if the job is meant to fail. A `FAIL` line fails the case.
-//! `cases/check.h` has the helpers that print both.
+//! `cases/check.h` and `programs/check.f90` have the helpers that print both.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -45,7 +47,8 @@ fn trials_of(source: PathBuf) -> Vec<Trial> {
     let stem = case.source.file_stem().unwrap_or_default().to_string_lossy();
     let name = case.values("area").chain([&*stem]).collect::<Vec<_>>().join("::");
     let add = |group: &str, watch: Watch, test: fn(&Case, &Path, Watch) -> Result| {
-        let (case, needs) = (case.clone(), case.words("needs").map(Need::program).chain(watch.need()).collect());
+        let programs = case.words("needs").chain(case.is_fortran().then_some("gfortran"));
+        let (case, needs) = (case.clone(), programs.map(Need::program).chain(watch.need()).collect());
         trial(format!("{group}::{name}"), needs, move |folder| test(&case, folder, watch))
     };
     let (watch, wish) = (Watch::from_environment(), case.words("valgrind").next());
@@ -65,7 +68,7 @@ fn collect(folder: &Path, sources: &mut Vec<PathBuf>) -> Result {
         let path = entry?.path();
         if path.is_dir() {
             collect(&path, sources)?;
-        } else if path.extension().is_some_and(|extension| extension == "c" || extension == "cpp") {
+        } else if path.extension().is_some_and(|extension| ["c", "cpp", "f", "f90"].iter().any(|it| extension == *it)) {
             sources.push(path);
         }
     }
@@ -107,8 +110,19 @@ impl Case {
         Ok(())
     }
 
+    fn is_fortran(&self) -> bool {
+        self.source.extension().is_some_and(|extension| extension == "f" || extension == "f90")
+    }
+
     fn compile(&self, folder: &Path) -> Result<PathBuf> {
         let program = folder.join(self.source.file_stem().unwrap_or_default());
+        if self.is_fortran() {
+            let others = ["check.f90"].into_iter().chain(self.words("with"));
+            let mut compiler = paths::tool("mpifort")?;
+            compiler.args(["-O2", "-g"]).args(self.values("compile").flat_map(str::split_whitespace));
+            compiler.args(others.map(|name| paths::source("tests/programs").join(name))).arg(&self.source);
+            return job::output(compiler.arg("-o").arg(&program), folder).map(|_| program);
+        }
         let is_c = self.source.extension().is_some_and(|extension| extension == "c");
         let mut compiler = paths::tool(if is_c { "mpicc" } else { "mpicxx" })?;
         compiler.args(is_c.then_some("-Werror=implicit-function-declaration")).args(["-O1", "-g", "-pthread", "-I"]);
@@ -136,7 +150,8 @@ impl Case {
     }
 
     pub fn values(&self, key: &str) -> impl Iterator<Item = &str> {
-        self.text.lines().filter_map(move |line| line.strip_prefix("// ")?.strip_prefix(key)?.strip_prefix(": "))
+        let comment = if self.is_fortran() { "! " } else { "// " };
+        self.text.lines().filter_map(move |line| line.strip_prefix(comment)?.strip_prefix(key)?.strip_prefix(": "))
     }
 
     fn words(&self, key: &str) -> impl Iterator<Item = &str> {

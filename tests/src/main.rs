@@ -11,6 +11,7 @@ mod bad_arguments;
 mod builds;
 mod case;
 mod faults;
+mod fortran;
 mod inspect;
 mod interface;
 mod job;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
         interface::trials(),
         bad_arguments::trials(),
         builds::trials(),
+        fortran::trials(),
         mpich_abi::trials(),
         prebuilt::trials(),
         profile::trials(),

@@ -1,0 +1,3 @@
+project('sum', 'fortran')
+
+executable('sum', 'sum.f90', dependencies: dependency('mpi', language: 'fortran'))
