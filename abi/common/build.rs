@@ -22,7 +22,11 @@ pub fn build(name: &str, own_constants: &str) -> io::Result<()> {
     let own = constants::parse(own_constants);
     let neutral = constants::parse(include_str!("../standard/constants.txt"));
     let folder = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    fs::write(folder.join("own.rs"), constants::as_rust(&own))?;
+    let classes = own.iter().map(|it| it.name).filter(|&name| name.contains("_ERR_"));
+    let classes = classes.filter(|&name| neutral.iter().all(|it| it.name != name));
+    let classes = String::from_iter(classes.map(|name| format!("({name}, {name:?}), ")));
+    let classes = format!("pub const CLASSES: &[(i32, &str)] = &[{classes}];\n");
+    fs::write(folder.join("own.rs"), constants::as_rust(&own) + &classes)?;
     fs::write(folder.join("neutral.rs"), constants::as_rust(&neutral))?;
     fs::write(folder.join("fortran.rs"), fortran_entry::generate(&implemented, &own, fortran_entry::Abi::named(name)))?;
     fs::write(folder.join("entry_points.rs"), entry_points::generate(&implemented, &own))

@@ -46,9 +46,11 @@ extern "C" fn on_load() {
     // The hook belongs to this library's own copy of `std`, so a Rust program that loads it keeps its own.
     abort_on_panic();
     Dialect {
+        version: (own::MPI_VERSION, own::MPI_SUBVERSION),
         abi_version: c::ABI_VERSION,
         rank: own_value::<c::Rank>,
         error_code: own_value::<c::ErrorCode>,
+        own_classes: own::CLASSES,
         order: own_value::<c::Order>,
         distribution: own_value::<c::Distribution>,
         default_darg: own::MPI_DISTRIBUTE_DFLT_DARG,
@@ -59,6 +61,7 @@ extern "C" fn on_load() {
             _ => own::MPI_WIN_FLAVOR_SHARED,
         },
         unified_model: own::MPI_WIN_UNIFIED,
+        max_info_key: own::MPI_MAX_INFO_KEY as usize - 1,
         max_port_name: own::MPI_MAX_PORT_NAME as usize - 1,
     }
     .adopt();

@@ -6,6 +6,7 @@
 //! | `TUTTITEST_NO_SKIPS`, or `CI=true` | A test that lacks an optional package fails |
 //! | `TUTTITEST_VALGRIND` | Every rank of every case runs under valgrind, which must have nothing to say |
 //! | `TUTTITEST_MPI_ABI_H` | MPICH's `mpi_abi.h`, to compare our header with |
+//! | `TUTTITEST_OPEN_MPI_5` | The prefix of an Open MPI 5.0, to compare our library for its ABI with |
 
 mod bad_arguments;
 mod builds;
@@ -17,6 +18,7 @@ mod interface;
 mod job;
 mod mpich_abi;
 mod needs;
+mod open_mpi;
 mod paths;
 mod prebuilt;
 mod profile;
@@ -38,6 +40,7 @@ fn main() -> ExitCode {
         fortran::trials(),
         mpich_abi::trials(),
         prebuilt::trials(),
+        open_mpi::trials(),
         profile::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()

@@ -18,6 +18,11 @@ pub enum Need {
     },
     PythonModule(&'static str),
     ReferenceHeader,
+    /// A file of a package, and how to get it.
+    Installed {
+        file: PathBuf,
+        remedy: &'static str,
+    },
     NetworkNamespace,
 }
 
@@ -40,6 +45,7 @@ impl Need {
                 let import = Command::new("python3").args(["-c", &format!("import {name}")]).output();
                 (!import.is_ok_and(|import| import.status.success())).then(|| format!("pip install {name}"))
             }
+            Self::Installed { file, remedy } => (!file.is_file()).then(|| (*remedy).into()),
             Self::NetworkNamespace => {
                 let attempt = Command::new("unshare").args(["-rn", "true"]).output();
                 (!attempt.is_ok_and(|it| it.status.success())).then(|| "allow user namespaces, for unshare -rn".into())

@@ -1,14 +1,15 @@
 //! Versions, clocks, memory and other inquiries.
 
 use tutti_mpi::dialect::Dialect;
-use tutti_mpi::environment::{self, LIBRARY_VERSION, VERSION, clock, fortran};
+use tutti_mpi::environment::{self, LIBRARY_VERSION, clock, fortran};
 
 use crate::arguments::null_argument;
 use crate::prelude::*;
 
 pub fn get_version(_: &Process, version: Out<i32>, subversion: Out<i32>) -> Result<()> {
-    version.set(VERSION.0)?;
-    subversion.set(VERSION.1)
+    let (major, minor) = Dialect::current().version;
+    version.set(major)?;
+    subversion.set(minor)
 }
 
 pub fn get_library_version(_: &Process, version: OutString, resultlen: Out<i32>) -> Result<()> {

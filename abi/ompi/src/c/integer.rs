@@ -1,6 +1,7 @@
 //! The integers that do not convert one to one.
 
 use tutti_capi::arguments::CValue;
+use tutti_mpi::attribute::key;
 use tutti_mpi::comm::SplitType as Split;
 
 use crate::coded;
@@ -38,6 +39,21 @@ impl From<ErrorCode> for i32 {
     #[inline(always)]
     fn from(code: ErrorCode) -> Self {
         code.0
+    }
+}
+
+/// Also takes `MPI_FT`.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Keyval(pub i32);
+
+impl CValue<i32> for Keyval {
+    fn load(self) -> i32 {
+        if self.0 == own::MPI_FT { key::NEVER_SET } else { coded::Keyval(self.0).load() }
+    }
+
+    fn store(value: i32) -> Self {
+        Self(coded::Keyval::store(value).0)
     }
 }
 

@@ -8,7 +8,7 @@ pub use tutti_capi::arguments::Address;
 use tutti_mpi::handle::kind;
 
 pub use self::handle::{Fint, Opaque};
-pub use self::integer::{ErrorCode, SplitType};
+pub use self::integer::{ErrorCode, Keyval, SplitType};
 pub use self::status::{Status, mpi_fortran_status_ignore_, mpi_fortran_statuses_ignore_};
 pub use crate::coded::*;
 pub use crate::common::callback::*;

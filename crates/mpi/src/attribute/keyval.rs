@@ -21,6 +21,8 @@ pub mod key {
     pub const APPNUM: i32 = 505;
     pub const LASTUSEDCODE: i32 = 506;
     pub const UNIVERSE_SIZE: i32 = 507;
+    /// Stands for keys that only an older ABI predefines. No communicator has a value for them.
+    pub const NEVER_SET: i32 = 599;
     pub const WIN_BASE: i32 = 601;
     pub const WIN_DISP_UNIT: i32 = 602;
     pub const WIN_SIZE: i32 = 603;

@@ -99,6 +99,9 @@ impl Attributes {
         if K::INFO == kind::Comm::INFO && key::is_predefined_for(&K::INFO, key) {
             return process.comm_attribute(key).map(Some);
         }
+        if K::INFO == kind::Comm::INFO && key == key::NEVER_SET {
+            return Ok(None);
+        }
         if key::is_predefined_for(&K::INFO, key) {
             return Ok(self.predefined.borrow().iter().find(|entry| entry.0 == key).map(|entry| entry.1.clone()));
         }

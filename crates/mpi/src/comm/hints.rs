@@ -1,6 +1,7 @@
 //! The info hints that a communicator keeps. Unknown keys and values are dropped, and no child inherits any.
 
 use super::Comm;
+use crate::dialect::Dialect;
 use crate::environment::memory_kinds;
 use crate::info::Info;
 
@@ -16,7 +17,9 @@ const ASSERTIONS: [&str; 5] = [
 impl Comm {
     /// The hints in effect, defaults included.
     pub fn hints(&self) -> Info {
-        let mut hints = Info::from_iter(ASSERTIONS.map(|key| (key, "false")));
+        // A program that lists the keys could not look up one that its buffer has cut short.
+        let readable = ASSERTIONS.into_iter().filter(|key| key.len() <= Dialect::current().max_info_key);
+        let mut hints = Info::from_iter(readable.map(|key| (key, "false")));
         hints.set(memory_kinds::SUPPORTED_KEY, self.memory_kinds());
         hints.merge(&self.hints.borrow());
         hints

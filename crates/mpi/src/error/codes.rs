@@ -45,6 +45,7 @@ impl Codes {
                 let latest = self.latest.borrow();
                 format!("{}: {}{}", class.name(), class.meaning(), latest.get(&code).map_or("", String::as_str))
             }
+            (_, None) if let Some(name) = own_class(code) => format!("{name}: an error that Tutti never raises"),
             (_, None) => {
                 let added = self.added.borrow();
                 return Ok(added.get(&code).ok_or_else(|| unknown(code))?.text.clone().unwrap_or_default());
@@ -151,7 +152,11 @@ fn shown(code: i32) -> i32 {
 }
 
 fn is_predefined(code: i32) -> bool {
-    code == SUCCESS || code == LAST_CODE || Class::from_code(code).is_some()
+    code == SUCCESS || code == LAST_CODE || Class::from_code(code).is_some() || own_class(code).is_some()
+}
+
+fn own_class(code: i32) -> Option<&'static str> {
+    Dialect::current().own_classes.iter().find(|class| class.0 == shown(code)).map(|class| class.1)
 }
 
 fn unknown(code: i32) -> Error {
