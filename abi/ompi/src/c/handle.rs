@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_capi::arguments::CValue;
-use tutti_mpi::handle::{Handle, Kind, PREDEFINED_END};
+use tutti_mpi::handle::{Handle, Kind};
 
 use crate::objects::{ADDRESSES, FORTRAN_NUMBERS, NEVER_A_HANDLE, PREDEFINED, by_fortran_number};
 
@@ -53,14 +53,20 @@ impl<K: Kind> CValue<Handle<K>> for Fint {
     fn load(self) -> Handle<K> {
         let predefined = const { &by_fortran_number(K::INFO.null) };
         let number = self.0.cast_unsigned();
-        let otherwise = if number < PREDEFINED_END { NEVER_A_HANDLE } else { number };
+        let otherwise = if fortran_number(number).is_some() { NEVER_A_HANDLE } else { number };
         Handle::from_raw(predefined.get(number as usize).copied().unwrap_or(otherwise))
     }
 
     #[inline(always)]
     fn store(handle: Handle<K>) -> Self {
-        Self(FORTRAN_NUMBERS.get(handle.raw() as usize).map_or(handle.raw().cast_signed(), |&number| number.into()))
+        Self(fortran_number(handle.raw()).unwrap_or(handle.raw().cast_signed()))
     }
+}
+
+/// Open MPI lacks some of our predefined handles, such as the request that was complete when it began.
+#[inline(always)]
+fn fortran_number(handle: u32) -> Option<i32> {
+    FORTRAN_NUMBERS.get(handle as usize).map(|&number| number.into()).filter(|&number| number >= 0)
 }
 
 #[inline(always)]
