@@ -87,6 +87,13 @@ pub fn trials() -> Vec<Trial> {
             "large TLS\nlarge TLS\nTutti on 2 ranks",
         ),
         case(
+            "valgrind_finds_nothing",
+            &[MPICH, OPEN_MPI, "valgrind"],
+            "build mpich a; build openmpi b; watch='valgrind -q --read-inline-info=no --leak-check=full'
+             mpiexec -n 1 $watch ./a : -n 1 $watch ./b",
+            "Tutti on 2 ranks",
+        ),
+        case(
             "unknown_soname_is_refused",
             &[],
             r#"echo 'int PMPI_Init(void) { return 0; }' > mpi.c

@@ -7,6 +7,9 @@ use crate::workspace::{Profile, cargo, finish};
 
 /// Within the prefix.
 pub const INSTALLED: &str = "lib/libtutti-audit.so";
+/// The auditor hands these to valgrind.
+pub const INSTALLED_SUPPRESSIONS: &str = "lib/libtutti-audit.supp";
+pub const SUPPRESSIONS: &str = include_str!("../../crates/audit/valgrind.supp");
 
 /// It links nothing, and `defs` makes the build fail if it would need to. Returns the file.
 pub fn build() -> Result<PathBuf> {

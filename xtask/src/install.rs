@@ -66,6 +66,7 @@ pub fn install(prefix: &Path, profile: Profile, only: &[&str]) -> Result<()> {
     let auditor = audit::build()?;
     replace(&prefix.join(audit::INSTALLED), |path| fs::copy(auditor, path).map(drop))?;
     fortran::install(prefix, &built)?;
+    replace(&prefix.join(audit::INSTALLED_SUPPRESSIONS), |path| fs::write(path, audit::SUPPRESSIONS))?;
     replace(&prefix.join("bin/tutti"), |path| fs::copy(built.join("tutti"), path).map(drop))?;
     COMMAND_NAMES.iter().try_for_each(|name| replace(&prefix.join("bin").join(name), |path| symlink("tutti", path)))
 }

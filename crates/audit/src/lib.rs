@@ -12,6 +12,7 @@ mod names;
 mod object;
 mod path;
 mod static_tls;
+mod valgrind;
 
 use core::cell::UnsafeCell;
 use core::ffi::{CStr, c_char};
@@ -60,6 +61,7 @@ static CONSTRUCTOR: Constructor = note_startup;
 unsafe extern "C" fn note_startup(_count: i32, arguments: *const *const c_char, environment: *mut *const c_char) {
     // SAFETY: there are no threads yet.
     unsafe { (*PROCESS.0.get()).startup = Some(Startup { arguments, environment, needed: 0 }) };
+    valgrind::add_suppressions();
 }
 
 /// The hooks that we use are the same in every version of the interface.
