@@ -138,6 +138,9 @@ impl EntryPoint<'_> {
             (Shape::String, Direction::Out, _) => format!("OutString::new({named}, {len})"),
             (Shape::String, ..) if parameter.kind.name == "root_string" => format!("read_string({named}).ok()"),
             (Shape::String, ..) => format!("read_string({named})?"),
+            (Shape::Status, Direction::In, _) if !self.function.name.contains("Status_") => {
+                format!("&read_except_error({named})?")
+            }
             (Shape::Status, Direction::In, _) => format!("&read(null_if_ignored({name}), {name:?})?"),
             (Shape::Status, Direction::InOut, _) => format!("InOutSlot::new(null_if_ignored({name}), {name:?})?.get()"),
             (Shape::Status, Direction::Out, Length::Scalar) => format!("OutStatus::new({name})"),

@@ -1,8 +1,9 @@
 //! Statuses that a call fills in.
 
+use tutti_mpi::error::Result;
 use tutti_mpi::status::{Status, StatusOut};
 
-use super::CValue;
+use super::{CValue, read};
 
 /// An ABI's `MPI_Status`.
 pub trait CStatus: CValue<Status> {
@@ -24,6 +25,20 @@ pub trait CStatus: CValue<Status> {
 #[inline(always)]
 pub fn null_if_ignored<C: CStatus>(pointer: *mut C) -> *mut C {
     if C::is_ignored(pointer) { std::ptr::null_mut() } else { pointer }
+}
+
+/// Receives leave `MPI_ERROR` unset, so translating it would branch on uninitialised memory.
+///
+/// # Safety
+/// See the [module](super).
+#[inline(always)]
+pub unsafe fn read_except_error<C: CStatus>(pointer: *mut C, name: &str) -> Result<Status> {
+    // SAFETY: the caller vouches for the pointer, and the copy is ours to write.
+    unsafe {
+        let mut copy = read::<C, C>(null_if_ignored(pointer), name)?;
+        C::write_error(&raw mut copy, Status::EMPTY.error);
+        Ok(copy.load())
+    }
 }
 
 /// An array of statuses, or `MPI_STATUSES_IGNORE`.
