@@ -39,7 +39,8 @@ pub fn command(parser: &mut Parser) -> Result<ExitCode> {
     }
 
     let prefix = profile.folder()?.join("prefix");
-    install(&prefix, profile, &[])?;
+    // Only a prebuilt program can need the other ABIs, which take as long again to build.
+    install(&prefix, profile, if compiler.is_some() { &["standard"] } else { &[] })?;
     let binary = match compiler {
         Some(compiler) => compile(&prefix, compiler, &program)?,
         None if program.is_file() => path::absolute(program)?,
