@@ -1,5 +1,6 @@
 //! The operators, constants and helpers of MPICH's and Open MPI's Fortran modules. Their `f` modules include this.
 #![allow(non_upper_case_globals, non_snake_case, reason = "gfortran chooses the names")]
+#![allow(clippy::eq_op, reason = "generated sizes may divide a number by itself")]
 
 use tutti_mpi::error::SUCCESS;
 
