@@ -83,7 +83,7 @@ fn type_description(module: &str, name: &str, size: usize) -> String {
     let [initial, table, copy] =
         ["def_init", "vtab", "copy"].map(|what| format!("__{module}_MOD___{what}_{full_name}"));
     format!(
-        "#[unsafe(no_mangle)] static {initial}: [u32; {size} / 4] = [0; _];\n\
+        "#[unsafe(no_mangle)] static {initial}: [u32; {size} / size_of::<u32>()] = [0; _];\n\
          #[unsafe(no_mangle)] static {table}: TypeDescription = TypeDescription::new({hash}, &{initial}, {copy});\n"
     ) + &export(&format!("copy_value::<{size}>"), &[copy])
 }
