@@ -78,7 +78,6 @@ fn sizes(abi: Abi) -> String {
 /// A program needs it to give a value of the type to a `CLASS(*)` variable.
 fn type_description(module: &str, name: &str, size: usize) -> String {
     let full_name = format!("{module}_Mpi_{name}");
-    let words = size / 4;
     let hash =
         full_name.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(65599).wrapping_add(byte.into())) % 100_000_000;
     let [initial, table, copy] =
