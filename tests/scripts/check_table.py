@@ -35,13 +35,15 @@ WIDENING_KINDS = {"count", "displacement", "extent", "user_fn", "datarep_convers
 # For these the table's direction follows C's `const`, not the meaning.
 UNDIRECTED_KINDS = {"argc", "argv", "argument", "arguments", "buffer", "extra_state"}
 NOT_IN_THE_ABI = re.compile(r".*_(c2f|f2c|c2f08|f082c|f082f|f2f08)")
+# Only MPICH's and Open MPI's ABIs have these, and they are compared with those libraries.
+OLDER_CHAPTERS = {"interop", "removed"}
 
 Record = dict[str, Any]
 
 
 def read_table(folder: Path) -> dict[str, dict[str, list[str]]]:
     """Each function's parameters, each with the words that describe it."""
-    text = "".join(path.read_text() for path in sorted(folder.glob("*.txt")))
+    text = "".join(path.read_text() for path in sorted(folder.glob("*.txt")) if path.stem not in OLDER_CHAPTERS)
     return {
         f"MPI_{name}": {parameter: words.split() for parameter, words in re.findall(r"(\w+): ([\w ]+)", parameters)}
         for name, parameters in re.findall(r"^(\w+)\(([^)]*)\)", text, re.MULTILINE)

@@ -13,6 +13,9 @@ use crate::job::Ended;
 use crate::valgrind::Watch;
 use crate::{Result, ensure};
 
+/// A service thread's steps can shift the numbers from one run to the next, so a walk may pass over a step.
+const MOST_WALKS: usize = 20;
+
 pub fn walk(case: &Case, folder: &Path, watch: Watch) -> Result {
     case.for_each_run(folder, watch, |run| {
         let sound = run.start(&[])?;
@@ -22,11 +25,16 @@ pub fn walk(case: &Case, folder: &Path, watch: Watch) -> Result {
             victims.extend([0, run.size - 1].map(|rank| rank.to_string()));
         }
         let mut failed = BTreeSet::new();
-        for victim in victims {
-            failed.extend(walk_on(&victim, case, run, &sound)?);
+        let mut missed: Vec<_> = case.values("faults").flat_map(|line| line.split(';')).map(str::trim).collect();
+        for _ in 0..MOST_WALKS {
+            for victim in &victims {
+                failed.extend(walk_on(victim, case, run, &sound)?);
+            }
+            missed.retain(|&name| !failed.contains(name));
+            if missed.is_empty() {
+                break;
+            }
         }
-        let wanted = case.values("faults").flat_map(|line| line.split(';')).map(str::trim);
-        let missed: Vec<_> = wanted.filter(|&name| !failed.contains(name)).collect();
         ensure(missed.is_empty(), format_args!("the steps {missed:?} are not among {failed:?}"))
     })
 }

@@ -15,6 +15,15 @@ use crate::{Result, ensure, paths};
 
 const STRICT: [&str; 5] = ["-fsyntax-only", "-pedantic", "-Wall", "-Wextra", "-Werror"];
 
+/// What programs that mix C and Fortran need, and the standard ABI leaves out.
+const FORTRAN_SENTINELS: [&str; 4] =
+    ["MPI_F_STATUS_IGNORE", "MPI_F_STATUSES_IGNORE", "MPI_F08_STATUS_IGNORE", "MPI_F08_STATUSES_IGNORE"];
+const STATUS_CONVERSIONS: [&str; 6] = ["c2f", "f2c", "c2f08", "f082c", "f2f08", "f082f"];
+
+fn status_conversions() -> impl Iterator<Item = String> {
+    STATUS_CONVERSIONS.into_iter().flat_map(|name| ["MPI", "PMPI"].map(|prefix| format!("{prefix}_Status_{name}")))
+}
+
 pub fn trials() -> Vec<Trial> {
     let as_c = |folder: &Path| header_compiles(folder, "mpicc", "uses.c", &["c89", "c99", "c17"]);
     let as_cxx = |folder: &Path| header_compiles(folder, "mpicxx", "uses.cpp", &["c++98", "c++17"]);
@@ -53,7 +62,8 @@ fn constants_match(folder: &Path) -> Result {
         names.retain(|name| !["MPI_H_ABI", "MPI_T", "MPI_SOURCE", "MPI_TAG", "MPI_ERROR"].contains(&name.as_str()));
         Ok(names)
     };
-    let ours = names(&our_header()?)?;
+    let mut ours = names(&our_header()?)?;
+    ensure(FORTRAN_SENTINELS.iter().all(|&name| ours.remove(name)), "a Fortran sentinel is missing")?;
     ensure_same("constants", &ours, &names(&fs::read_to_string(reference_header())?)?)?;
 
     let layout = ["MPI_SOURCE", "MPI_TAG", "MPI_ERROR"].map(|field| format!("offsetof(MPI_Status, {field})"));
@@ -77,8 +87,10 @@ fn constants_match(folder: &Path) -> Result {
 fn prototypes_match(folder: &Path) -> Result {
     let (ours, theirs) = (our_header()?, fs::read_to_string(reference_header())?);
     let function = r"(?m)^\w+ +(P?MPI_\w+)\(";
-    ensure_same("functions", &captures(function, &ours)?, &captures(function, &theirs)?)?;
-    let declarations = captures(r"(?m)^((?:typedef )?\w+ P?MPI_\w+\([^;]*;)", &ours)?;
+    let wanted = captures(function, &theirs)?.into_iter().chain(status_conversions()).collect();
+    ensure_same("functions", &captures(function, &ours)?, &wanted)?;
+    let mut declarations = captures(r"(?m)^((?:typedef )?\w+ P?MPI_\w+\([^;]*;)", &ours)?;
+    declarations.retain(|text| !status_conversions().any(|name| text.contains(&format!(" {name}("))));
     fs::write(folder.join("again.c"), Vec::from_iter(declarations).join("\n"))?;
     output(Command::new("cc").args(STRICT).arg("-include").arg(reference_header()).arg("again.c"), folder).map(drop)
 }
@@ -88,8 +100,12 @@ fn exports_match(folder: &Path) -> Result {
     let symbols = output(Command::new("nm").args(["-D", "--defined-only"]).arg(&library), folder)?;
     let functions = table::functions();
     let names = functions.iter().flat_map(|function| function.forms().iter().map(|&form| function.c_name(form)));
-    let wanted = names.flat_map(|name| [format!("P{name}"), name]).collect();
-    ensure_same("exports", &captures(r"(?m)(\S+)$", &symbols)?, &wanted)?;
+    let standard = names.flat_map(|name| [format!("P{name}"), name]);
+    let wanted = standard.chain(status_conversions()).chain(FORTRAN_SENTINELS.map(String::from)).collect();
+    let mut exports = captures(r"(?m)(\S+)$", &symbols)?;
+    let is_fortran = Regex::new(r"^(p?mpi_\w+_|tutti_f_\w+)$")?;
+    exports.retain(|name| !is_fortran.is_match(name));
+    ensure_same("exports", &exports, &wanted)?;
     let dynamic = output(Command::new("readelf").arg("-d").arg(&library), folder)?;
     ensure(dynamic.contains("[libmpi_abi.so.1]"), format!("the soname is wrong:\n{dynamic}"))
 }

@@ -11,7 +11,9 @@ use tutti_api::{constants, header, table};
 use crate::workspace::{Profile, cargo, finish};
 use crate::{Result, audit, fortran};
 
-const COMMAND_NAMES: [&str; 8] = ["mpiexec", "mpirun", "mpicc", "mpicxx", "mpic++", "mpifort", "mpif90", "mpif77"];
+/// Meson takes the C++ wrapper with the highest version, so every name must hide that of another MPI.
+const COMMAND_NAMES: [&str; 9] =
+    ["mpiexec", "mpirun", "mpicc", "mpicxx", "mpic++", "mpiCC", "mpifort", "mpif90", "mpif77"];
 /// CMake asks for `mpi-`, and Meson for `ompi-`.
 const PACKAGE_NAMES: [&str; 6] = ["tutti", "mpi", "mpi-c", "mpi-cxx", "ompi-c", "ompi-cxx"];
 
