@@ -67,12 +67,6 @@ impl Mapping {
         }
     }
 
-    /// Stops a read fault from also mapping neighbouring pages, which belong to other processes' traffic.
-    pub fn expect_sparse_access(&self) {
-        // SAFETY: the range is ours, and this advice does not change its contents.
-        unsafe { libc::madvise(self.start.as_ptr().cast(), self.len, libc::MADV_RANDOM) };
-    }
-
     #[inline]
     pub fn as_ptr(&self) -> *mut u8 {
         self.start.as_ptr()

@@ -7,184 +7,59 @@ use super::buffer;
 use crate::collective::data;
 use crate::prelude::*;
 
-#[inline(always)]
-pub fn send(
-    process: &Process,
-    buf: Address,
-    count: i64,
-    datatype: DatatypeHandle,
-    dest: i32,
-    tag: i32,
-    comm: CommHandle,
-) -> Result<()> {
-    when_checking!(checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Standard)?.run());
-    process.send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Standard)
+/// Defines a mode's blocking, nonblocking and persistent handler. The generator looks for lines that start `pub fn`.
+macro_rules! sends {
+    ($(pub fn $blocking:ident; pub fn $nonblocking:ident; pub fn $persistent:ident; => $mode:expr;)*) => {$(
+        #[inline(always)]
+        pub fn $blocking(
+            process: &Process, buf: Address, count: i64, datatype: DatatypeHandle, dest: i32, tag: i32,
+            comm: CommHandle,
+        ) -> Result<()> {
+            when_checking!(checked::send(process, (data(buf, count, datatype), dest, tag), comm, $mode)?.run());
+            process.send(&buffer(process, buf, count, datatype)?, dest, tag, comm, $mode)
+        }
+
+        #[inline(always)]
+        pub fn $nonblocking(
+            process: &Process, buf: Address, count: i64, datatype: DatatypeHandle, dest: i32, tag: i32,
+            comm: CommHandle, request: Out<RequestHandle>,
+        ) -> Result<()> {
+            when_checking!(
+                request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, $mode)?.begin()
+            );
+            request.set(process.begin_send(&buffer(process, buf, count, datatype)?, dest, tag, comm, $mode)?)
+        }
+
+        pub fn $persistent(
+            process: &Process, buf: Address, count: i64, datatype: DatatypeHandle, dest: i32, tag: i32,
+            comm: CommHandle, request: Out<RequestHandle>,
+        ) -> Result<()> {
+            when_checking!(
+                request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, $mode)?.plan()
+            );
+            request.set(process.plan_send(buffer(process, buf, count, datatype)?, dest, tag, comm, $mode)?)
+        }
+    )*};
 }
 
-#[inline(always)]
-pub fn isend(
-    process: &Process,
-    buf: Address,
-    count: i64,
-    datatype: DatatypeHandle,
-    dest: i32,
-    tag: i32,
-    comm: CommHandle,
-    request: Out<RequestHandle>,
-) -> Result<()> {
-    when_checking!(
-        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Standard)?.begin()
-    );
-    request.set(process.begin_send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Standard)?)
-}
+sends! {
+pub fn send;
+pub fn isend;
+pub fn send_init;
+    => SendMode::Standard;
 
-pub fn send_init(
-    process: &Process,
-    buf: Address,
-    count: i64,
-    datatype: DatatypeHandle,
-    dest: i32,
-    tag: i32,
-    comm: CommHandle,
-    request: Out<RequestHandle>,
-) -> Result<()> {
-    when_checking!(
-        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Standard)?.plan()
-    );
-    request.set(process.plan_send(buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Standard)?)
-}
+pub fn ssend;
+pub fn issend;
+pub fn ssend_init;
+    => SendMode::Synchronous;
 
-pub fn ssend(
-    process: &Process,
-    buf: Address,
-    count: i64,
-    datatype: DatatypeHandle,
-    dest: i32,
-    tag: i32,
-    comm: CommHandle,
-) -> Result<()> {
-    when_checking!(checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Synchronous)?.run());
-    process.send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Synchronous)
-}
+pub fn rsend;
+pub fn irsend;
+pub fn rsend_init;
+    => SendMode::Ready;
 
-pub fn issend(
-    process: &Process,
-    buf: Address,
-    count: i64,
-    datatype: DatatypeHandle,
-    dest: i32,
-    tag: i32,
-    comm: CommHandle,
-    request: Out<RequestHandle>,
-) -> Result<()> {
-    when_checking!(
-        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Synchronous)?.begin()
-    );
-    request.set(process.begin_send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Synchronous)?)
-}
-
-pub fn ssend_init(
-    process: &Process,
-    buf: Address,
-    count: i64,
-    datatype: DatatypeHandle,
-    dest: i32,
-    tag: i32,
-    comm: CommHandle,
-    request: Out<RequestHandle>,
-) -> Result<()> {
-    when_checking!(
-        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Synchronous)?.plan()
-    );
-    request.set(process.plan_send(buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Synchronous)?)
-}
-
-pub fn rsend(
-    process: &Process,
-    buf: Address,
-    count: i64,
-    datatype: DatatypeHandle,
-    dest: i32,
-    tag: i32,
-    comm: CommHandle,
-) -> Result<()> {
-    when_checking!(checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Ready)?.run());
-    process.send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Ready)
-}
-
-pub fn irsend(
-    process: &Process,
-    buf: Address,
-    count: i64,
-    datatype: DatatypeHandle,
-    dest: i32,
-    tag: i32,
-    comm: CommHandle,
-    request: Out<RequestHandle>,
-) -> Result<()> {
-    when_checking!(
-        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Ready)?.begin()
-    );
-    request.set(process.begin_send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Ready)?)
-}
-
-pub fn rsend_init(
-    process: &Process,
-    buf: Address,
-    count: i64,
-    datatype: DatatypeHandle,
-    dest: i32,
-    tag: i32,
-    comm: CommHandle,
-    request: Out<RequestHandle>,
-) -> Result<()> {
-    when_checking!(
-        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Ready)?.plan()
-    );
-    request.set(process.plan_send(buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Ready)?)
-}
-
-pub fn bsend(
-    process: &Process,
-    buf: Address,
-    count: i64,
-    datatype: DatatypeHandle,
-    dest: i32,
-    tag: i32,
-    comm: CommHandle,
-) -> Result<()> {
-    when_checking!(checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Buffered)?.run());
-    process.send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Buffered)
-}
-
-pub fn ibsend(
-    process: &Process,
-    buf: Address,
-    count: i64,
-    datatype: DatatypeHandle,
-    dest: i32,
-    tag: i32,
-    comm: CommHandle,
-    request: Out<RequestHandle>,
-) -> Result<()> {
-    when_checking!(
-        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Buffered)?.begin()
-    );
-    request.set(process.begin_send(&buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Buffered)?)
-}
-
-pub fn bsend_init(
-    process: &Process,
-    buf: Address,
-    count: i64,
-    datatype: DatatypeHandle,
-    dest: i32,
-    tag: i32,
-    comm: CommHandle,
-    request: Out<RequestHandle>,
-) -> Result<()> {
-    when_checking!(
-        request = checked::send(process, (data(buf, count, datatype), dest, tag), comm, SendMode::Buffered)?.plan()
-    );
-    request.set(process.plan_send(buffer(process, buf, count, datatype)?, dest, tag, comm, SendMode::Buffered)?)
+pub fn bsend;
+pub fn ibsend;
+pub fn bsend_init;
+    => SendMode::Buffered;
 }

@@ -4,6 +4,7 @@
 //! dedicated queues, which need no atomic read-modify-write, and says so in its last packet on the shared one.
 
 mod copier;
+mod direct;
 mod doorbell;
 mod queue;
 mod segment;
@@ -14,7 +15,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{compiler_fence, fence};
 
-use tutti_sys::{cross_memory, membarrier};
+use tutti_sys::membarrier;
 
 use self::copier::Copier;
 pub use self::copier::SMALLEST_BULK;
@@ -105,7 +106,7 @@ impl Shm {
         let outlets = (0..ranks).map(outlet).collect();
         // SAFETY: `self` keeps the segment mapped, and setting the pid above made this the rank's only process.
         let inlets = vec![unsafe { Consumer::new(segment.queue(rank, 0)) }];
-        let signature = Box::new(signature_of(rank, std::process::id()));
+        let signature = Box::new(direct::signature_of(rank, std::process::id()));
         segment.desk(rank).signature_address.store(&raw const *signature as usize, Relaxed);
         Ok(Self { rank, outlets, inlets, segment, stage: Vec::with_capacity(MAX_PAYLOAD), _signature: signature })
     }
@@ -266,24 +267,6 @@ impl Shm {
         self.inlets[0].has_caught_up() && self.inlets[self.inlet_of(peer)].peek().is_none()
     }
 
-    /// Copies straight from the memory of a peer that has sent something. Returns false if the kernel refuses.
-    ///
-    /// # Safety
-    /// `local` must be writable for `len` bytes.
-    pub unsafe fn copy_from(&mut self, peer: u32, remote: usize, local: *mut u8, len: usize) -> bool {
-        let outlet = &mut self.outlets[peer as usize];
-        let (pid, signature_address) = (outlet.desk().pid.load(Relaxed), outlet.desk().signature_address.load(Relaxed));
-        // In another pid namespace, the peer's pid may be a stranger's.
-        let is_readable = *outlet.is_readable.get_or_insert_with(|| {
-            let mut signature = 0u64;
-            // SAFETY: the length is that of `signature`.
-            let read = unsafe { cross_memory::read(pid, signature_address, (&raw mut signature).cast(), 8) };
-            read.is_ok() && signature == signature_of(peer, pid)
-        });
-        // SAFETY: the caller's promise.
-        is_readable && unsafe { cross_memory::read(pid, remote, local, len) }.is_ok()
-    }
-
     /// Asks senders to keep larger payloads until a receive wants them.
     pub fn set_congested(&self, is_congested: bool) {
         self.segment.desk(self.rank).is_congested.store(is_congested, Relaxed);
@@ -293,15 +276,6 @@ impl Shm {
     pub fn is_congested(&self, peer: u32) -> bool {
         self.outlets[peer as usize].desk().is_congested.load(Relaxed)
     }
-
-    /// The peer's process id, or 0 before it has attached.
-    pub fn pid(&self, peer: u32) -> u32 {
-        self.outlets[peer as usize].desk().pid.load(Relaxed)
-    }
-}
-
-fn signature_of(rank: u32, pid: u32) -> u64 {
-    !(u64::from(rank) << 32 | u64::from(pid))
 }
 
 /// Orders a publication before the look at a sleeper's flag. Usually the sleeper's `membarrier` does that for us.
