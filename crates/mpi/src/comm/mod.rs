@@ -61,7 +61,8 @@ pub fn open_world(process: &Process, runtime: &Rc<Runtime>) -> Result<()> {
     for (handle, name, channel) in
         [(CommHandle::WORLD, "MPI_COMM_WORLD", world), (CommHandle::SELF, "MPI_COMM_SELF", alone)]
     {
-        let comm = Comm { handle, ..Comm::new(channel, runtime.clone(), None, Slot::default()) };
+        let errhandler = Slot::initial(runtime.params.initial_errhandler);
+        let comm = Comm { handle, ..Comm::new(channel, runtime.clone(), None, errhandler) };
         comm.set_name(name.as_bytes());
         process.comms.predefine(handle, Rc::new(comm));
     }

@@ -4,6 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use tutti_boot::spawn::Command;
+use tutti_params::kind::Kind;
+use tutti_params::{InitialErrhandler, MCA_PREFIX};
 
 use super::quoted;
 use crate::error::{Class, Error, Result};
@@ -24,6 +26,8 @@ impl Wish {
             Error::new(Class::Arg, format!("The argument maxprocs is {}; it must not be negative.", self.most_ranks))
         })?;
         let path = |key: &[u8]| self.hints.get_bytes(key).map(|value| OsStr::from_bytes(value).to_owned());
+        let mut variables = self.parse("env", "one NAME=VALUE a line", variables)?.unwrap_or_default();
+        variables.extend(self.parse("mpi_initial_errhandler", &InitialErrhandler::takes(), errhandler_variable)?);
         Ok(Command {
             program: OsString::from_vec(self.program.clone()),
             arguments: self.arguments.iter().cloned().map(OsString::from_vec).collect(),
@@ -32,7 +36,7 @@ impl Wish {
             directory: path(b"wdir"),
             search_path: path(b"path"),
             hosts: self.parse("host", "names of hosts", hosts)?.unwrap_or_default(),
-            variables: self.parse("env", "one NAME=VALUE a line", variables)?.unwrap_or_default(),
+            variables,
         })
     }
 
@@ -46,6 +50,11 @@ impl Wish {
 
 fn app_number(value: &[u8]) -> Option<u32> {
     str::from_utf8(value).ok()?.trim().parse::<i32>().ok()?.try_into().ok()
+}
+
+fn errhandler_variable(value: &[u8]) -> Option<OsString> {
+    let handler = InitialErrhandler::parse(str::from_utf8(value).ok()?.trim())?;
+    Some(format!("{MCA_PREFIX}initial_errhandler={}", InitialErrhandler::show(&handler)).into())
 }
 
 fn hosts(value: &[u8]) -> Option<Vec<String>> {

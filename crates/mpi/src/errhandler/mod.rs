@@ -6,6 +6,8 @@ pub mod report;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use tutti_params::InitialErrhandler;
+
 pub use self::raise::{Subject, call_handler, raise};
 use crate::error::{Class, Error, Result};
 use crate::handle::kind::{self, KindInfo};
@@ -88,6 +90,15 @@ pub struct Slot(RefCell<Option<Errhandler>>);
 impl Slot {
     pub fn new(handler: Errhandler) -> Self {
         Self(RefCell::new(Some(handler)))
+    }
+
+    /// For the predefined communicators. The default handler does not count as one that the program has chosen.
+    pub(crate) fn initial(handler: InitialErrhandler) -> Self {
+        match handler {
+            InitialErrhandler::AreFatal => Self::default(),
+            InitialErrhandler::Abort => Self::new(Errhandler::Abort),
+            InitialErrhandler::Return => Self::new(Errhandler::Return),
+        }
     }
 
     pub fn get(&self) -> Errhandler {

@@ -1,5 +1,7 @@
 //! Takes an error to the right handler.
 
+use tutti_params::{InitialErrhandler, Params};
+
 use super::{Errhandler, Handled, Owner, report};
 use crate::error::Error;
 use crate::handle::{CommHandle, FileHandle, SessionHandle, WindowHandle};
@@ -32,7 +34,10 @@ pub fn raise(process: &Process, call: &str, subject: Subject, error: Error) -> i
 /// Runs `owner`'s handler, or the initial one. Gives the code, which a program's handler may have changed.
 pub fn call_handler(process: &Process, call: &str, owner: Option<Owner>, error: &Error) -> i32 {
     process.codes.remember(call, error);
-    let Some(owner) = owner else { report::fatal(call, error) };
+    let Some(owner) = owner else {
+        let returns = Params::load().is_ok_and(|params| params.initial_errhandler == InitialErrhandler::Return);
+        return if returns { error.code() } else { report::fatal(call, error) };
+    };
     match owner.errhandler().get() {
         Errhandler::AreFatal | Errhandler::Abort => report::fatal(call, error),
         Errhandler::Return => error.code(),

@@ -3,6 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use tutti_params::kind::Kind as _;
+use tutti_params::{InitialErrhandler, Params};
+
 use crate::environment::memory_kinds;
 use crate::error::{Class, Error, Result};
 use crate::handle::{InfoHandle, Table, kind};
@@ -72,9 +75,9 @@ pub fn launch_info(words: &[Vec<u8>]) -> Result<Info> {
         info.set("command", command);
         info.set("argv", arguments.join(&b' '));
     }
-    info.set("mpi_initial_errhandler", "mpi_errors_are_fatal");
-    let kinds = tutti_params::Params::load().map(|params| params.memory_alloc_kinds).unwrap_or_default();
-    info.set(memory_kinds::SUPPORTED_KEY, memory_kinds::granted(&kinds));
+    let params = Params::load().unwrap_or_default();
+    info.set("mpi_initial_errhandler", InitialErrhandler::show(&params.initial_errhandler));
+    info.set(memory_kinds::SUPPORTED_KEY, memory_kinds::granted(&params.memory_alloc_kinds));
     // Programs size their buffers by the limit, and a cut value would be a wrong one.
     info.0.retain(|(_, value)| (1..MAX_VALUE).contains(&value.len()));
     Ok(info)

@@ -49,7 +49,20 @@ params! {
     #[param(default = "")]
     memory_alloc_kinds: String,
 
+    /// The error handler that `MPI_COMM_WORLD`, `MPI_COMM_SELF` and the parent communicator start with. It also gets
+    /// the errors before `MPI_Init` and after `MPI_Finalize`.
+    #[param(default = "mpi_errors_are_fatal")]
+    initial_errhandler: InitialErrhandler,
+
     /// Further parameter files, separated by commas. A later file overrides an earlier one.
     #[param(default = "", open_mpi = ["mca_base_param_files", "mca_param_files"])]
     param_file: String,
+}
+
+choice! {
+    pub enum InitialErrhandler {
+        AreFatal = "mpi_errors_are_fatal",
+        Abort = "mpi_errors_abort",
+        Return = "mpi_errors_return",
+    }
 }

@@ -17,5 +17,6 @@ mod check;
 mod fault;
 
 pub use coll::*;
+pub use launch::InitialErrhandler;
 
 gather_areas! { [launch engine coll window check fault] {} {} }

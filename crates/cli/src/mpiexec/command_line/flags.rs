@@ -67,6 +67,8 @@ const FLAGS: &[Flag] = &[
     flag("-usize", "COUNT", "The value of MPI_UNIVERSE_SIZE", |p| p.set_to_value("universe_size")),
     flag("-memory-alloc-kinds", "KIND,...", "The memory allocation kinds to ask for",
         |p| p.set_to_value("memory_alloc_kinds")),
+    flag("-initial-errhandler", "NAME", "The error handler to start with, such as mpi_errors_return",
+        |p| p.set_to_value("initial_errhandler")),
     flag("--tag-output", "", "Start each line with [1,RANK]<stdout>:", |p| p.set("tag_output", "true")),
     flag("-prepend-rank -l", "", "Start each line with [RANK]",
         |p| store(Some("[%r] ".into()), &mut p.options.line_prefix)),
