@@ -7,13 +7,14 @@ use std::pin::{Pin, pin};
 use std::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 
 use tutti_datatype::Buffer;
+use tutti_sys::lock::this_thread;
 
 use crate::requests::{NONE, Stage};
 use crate::{Engine, Envelope, Failure, Outcome, Request};
 
 pub(crate) type Task = Pin<Box<dyn Future<Output = Outcome>>>;
 
-/// In a task's `position`: it was woken while it was being polled, which a user's callback allows.
+/// A task's `position` is the thread that polls it, and this bit if it was woken meanwhile, which a user's callback allows.
 const WOKEN: u64 = 1;
 
 static NAME_ONLY: RawWakerVTable = RawWakerVTable::new(|name| RawWaker::new(name, &NAME_ONLY), |_| {}, |_| {}, |_| {});
@@ -27,6 +28,21 @@ fn task_of(context: &Context<'_>) -> u32 {
     context.waker().data().addr() as u32
 }
 
+/// Fails a task if a user's callback throws out of it.
+struct Unwinding<'a>(&'a Engine, Request);
+
+impl Drop for Unwinding<'_> {
+    fn drop(&mut self) {
+        let Self(engine, task) = *self;
+        let mut state = engine.state();
+        if state.requests.stage_of(task) == Stage::Task {
+            state.fail(task.index(), Failure::Abandoned);
+        }
+        drop(state);
+        engine.wake_sleepers();
+    }
+}
+
 impl Engine {
     /// Polls `future` now, and again whenever what it awaits has happened.
     #[inline]
@@ -36,7 +52,7 @@ impl Engine {
 
     fn start_task(&self, future: Task) -> Request {
         let task = self.state().requests.add(Stage::Task, None, Envelope::default(), &Buffer::empty());
-        self.poll_task(task.index(), future);
+        self.poll_task(task, future);
         task
     }
 
@@ -111,24 +127,32 @@ impl Engine {
         }
         let entry = &mut state.requests[task.index()];
         match entry.task.take() {
-            None => entry.position = WOKEN,
+            None => entry.position |= WOKEN,
             Some(future) => {
                 drop(state);
-                self.poll_task(task.index(), future);
+                self.poll_task(task, future);
             }
         }
     }
 
     /// The state is not borrowed while the future runs or is dropped: both may use the engine.
-    fn poll_task(&self, task: u32, mut future: Task) {
+    fn poll_task(&self, request: Request, mut future: Task) {
+        let task = request.index();
         let waker = waker_of(task);
         let outcome = loop {
-            self.state().requests[task].position = 0;
-            if let Poll::Ready(outcome) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            self.state().requests[task].position = this_thread() as u64;
+            let unwinding = Unwinding(self, request);
+            let polled = future.as_mut().poll(&mut Context::from_waker(&waker));
+            std::mem::forget(unwinding);
+            if self.state().requests.stage_of(request) != Stage::Task {
+                // A callback has given it up. Its transfers may still point into it.
+                return std::mem::forget(future);
+            }
+            if let Poll::Ready(outcome) = polled {
                 break outcome;
             }
             let entry = &mut self.state().requests[task];
-            if entry.position != WOKEN {
+            if entry.position & WOKEN == 0 {
                 entry.task = Some(future);
                 return;
             }
@@ -150,7 +174,10 @@ impl Engine {
                 return;
             }
             let entry = &mut state.requests[task.index()];
-            if entry.task.is_none() {
+            if entry.task.is_none() && entry.position & !WOKEN == this_thread() as u64 {
+                // The task's own callback has called `exit`, say, and will never return.
+                return state.fail(task.index(), Failure::Abandoned);
+            } else if entry.task.is_none() {
                 // Another thread is polling it, inside a user's callback.
                 drop(state);
                 self.give_way();

@@ -184,7 +184,7 @@ pub(crate) unsafe fn entered() -> &'static Process {
     unsafe { (*GLOBAL.process.get()).assume_init_ref() }
 }
 
-pub(crate) fn lock() -> &'static BiasedLock {
+pub fn lock() -> &'static BiasedLock {
     &GLOBAL.lock
 }
 

@@ -187,7 +187,7 @@ impl BiasedLock {
 
 /// The thread pointer: unlike a thread-local variable in a shared library, reading it needs no call.
 #[inline(always)]
-fn this_thread() -> usize {
+pub fn this_thread() -> usize {
     let pointer: usize;
     #[cfg(target_arch = "x86_64")]
     // SAFETY: the ABI keeps the thread control block's own address in its first word.

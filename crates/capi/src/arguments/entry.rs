@@ -1,6 +1,7 @@
 //! The way in and out of every call that returns an error code.
 
 use std::backtrace::{Backtrace, BacktraceStatus};
+use std::time::Duration;
 
 use tutti_mpi::errhandler::{Subject, raise, report};
 use tutti_mpi::error::{Class, Error, Result, SUCCESS};
@@ -16,6 +17,10 @@ pub fn enter(
     subject: Subject,
     handler: impl FnOnce(&Process) -> Result<()>,
 ) -> i32 {
+    // `call` is a constant, so no other function contains this test.
+    if matches!(call.as_bytes(), b"MPI_Finalize") && refuse_interrupting(call) {
+        return SUCCESS;
+    }
     let process = process::enter();
     let is_watched = !process.is_open_and_unwatched();
     if is_watched && let Err(error) = watch::before(&process, call, needs_open, subject) {
@@ -32,6 +37,19 @@ pub fn enter(
         Ok(()) => SUCCESS,
         Err(error) => raise(&process, call, subject, error),
     }
+}
+
+/// Signal handlers often finalize, or call `exit` and so a handler that does. The call they interrupted holds the lock.
+#[cold]
+fn refuse_interrupting(call: &str) -> bool {
+    const PATIENCE: Duration = Duration::from_secs(5);
+    let is_interrupting = process::lock().lock_within(PATIENCE).is_none();
+    if is_interrupting {
+        let cause = "Another MPI call is in progress, probably one that a signal handler has interrupted. \
+                     MPI stays initialized.";
+        report::warn(call, &Error::new(Class::Other, cause));
+    }
+    is_interrupting
 }
 
 /// For `MPI_T`, which has its own codes and no error handlers.
