@@ -12,7 +12,7 @@ use crate::{Envelope, Outcome, Peer};
 pub(crate) const NONE: u32 = 0;
 
 /// An operation that has started. It must be given back once: by `take`, `wait`, `detach` or `abandon`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Request(u64);
 
 // One word, so that it is always stored and loaded whole: a load that spans two fresh stores stalls.

@@ -130,12 +130,17 @@ impl Engine {
 
     /// Waits until everything that this process has promised to send is in its peers' hands.
     pub fn drain(&self) -> Result<(), Box<Failure>> {
+        self.drain_except(|_| false)
+    }
+
+    /// The same, but for the detached requests that `is_exempt` accepts.
+    pub fn drain_except(&self, is_exempt: impl Fn(Request) -> bool) -> Result<(), Box<Failure>> {
         let is_drained = || {
             let state = self.state();
-            let is_owed = |stage| stage != Stage::Posted;
+            let is_owed = |index, stage| stage != Stage::Posted && !is_exempt(state.requests.at(index));
             state.outbox.stalled.is_empty()
                 && state.far.net.as_ref().is_none_or(|net| net.is_flushed())
-                && !state.requests.in_flight().any(|(_, entry)| entry.is_detached && is_owed(entry.stage))
+                && !state.requests.in_flight().any(|(index, entry)| entry.is_detached && is_owed(index, entry.stage))
         };
         self.wait_on(|| Awaited::DetachedSends, is_drained)
     }

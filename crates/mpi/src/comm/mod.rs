@@ -103,10 +103,10 @@ impl Process {
     /// Frees a communicator once every member has sent all that it had to send.
     pub fn disconnect_comm(&self, handle: CommHandle) -> Result<()> {
         let comm = self.retire(handle)?;
-        self.engine().drain()?;
+        self.leaving_sends.drain_comm(self.engine(), &comm)?;
         crate::dynamic::forget(self, &comm);
         tutti_coll::barrier(self.engine(), comm.channel())?;
-        self.engine().drain()?;
+        self.leaving_sends.drain_comm(self.engine(), &comm)?;
         self.comms.remove(handle).map(drop)
     }
 

@@ -123,7 +123,8 @@ pub(crate) fn meet_connected(process: &Process) -> Result<()> {
     for channel in process.dynamic.farewells.take().into_values() {
         outcome = outcome.and(tutti_coll::barrier(process.engine(), &channel));
     }
-    Ok(outcome.and(process.engine().drain())?)
+    let drained = process.leaving_sends.drain_session(process.engine(), None);
+    outcome.map_err(Into::into).and(drained)
 }
 
 /// Closes the ports and withdraws the names that the program has left.

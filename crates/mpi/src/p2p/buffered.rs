@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::rc::{Rc, Weak};
 
 use tutti_datatype::Buffer;
-use tutti_engine::{Awaited, Engine, Failure, Mode, Outcome, Request};
+use tutti_engine::{Awaited, Failure, Mode, Outcome, Request};
 
 use super::copy::PackedCopy;
 use super::route::Destination;
@@ -169,7 +169,7 @@ impl Process {
         len: usize,
         send: impl FnOnce() -> Result<Request>,
     ) -> Result<()> {
-        self.pool_with_room(comm, len)?.hold(self.engine(), len, send()?, None);
+        self.pool_with_room(comm, len)?.hold(self, comm, len, send()?, None);
         Ok(())
     }
 
@@ -185,7 +185,7 @@ impl Process {
         let Some(send) = engine.send(to.peer, to.envelope, &unsafe { copy.buffer() }, Mode::Standard) else {
             return Ok(());
         };
-        pool.hold(engine, len, send, Some(copy));
+        pool.hold(self, comm, len, send, Some(copy));
         Ok(())
     }
 }
@@ -204,14 +204,16 @@ impl Pool {
     }
 
     /// Counts `len` bytes as used, and keeps the copy, until `send` has ended.
-    fn hold(self: Rc<Self>, engine: &'static Engine, len: usize, send: Request, copy: Option<PackedCopy>) {
-        let number = self.admit(len);
-        engine.detach(engine.spawn(async move {
+    fn hold(self: Rc<Self>, process: &Process, comm: &Comm, len: usize, send: Request, copy: Option<PackedCopy>) {
+        let (engine, number) = (process.engine(), self.admit(len));
+        let task = engine.spawn(async move {
             let outcome = engine.completion(send).await;
             drop(copy);
             self.release(number, len, outcome.failure);
             Outcome::DONE
-        }));
+        });
+        engine.detach(task);
+        process.leaving_sends.note(engine, task, comm);
     }
 
     fn admit(&self, len: usize) -> u64 {

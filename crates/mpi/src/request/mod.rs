@@ -6,6 +6,7 @@
 mod companion;
 mod freed;
 mod generalized;
+mod leaving;
 mod many;
 mod operation;
 mod single;
@@ -19,6 +20,7 @@ pub use self::companion::Companion;
 pub(crate) use self::freed::FreedReceives;
 use self::generalized::Generalized;
 pub use self::generalized::{CancelCallback, FreeCallback, QueryCallback};
+pub(crate) use self::leaving::LeavingSends;
 pub use self::many::{Found, Indices};
 pub use self::operation::Operation;
 use crate::check;
@@ -195,6 +197,11 @@ impl Process {
             if let Stage::Running(request) = entry.stage {
                 self.engine().detach(request);
                 self.freed_receives.note(self.engine(), request, &entry.kind);
+                match &entry.kind {
+                    Kind::Transfer(comm, Direction::Send(_)) => self.leaving_sends.note(self.engine(), request, comm),
+                    Kind::PersistentTransfer(plan) => self.leaving_sends.note(self.engine(), request, &plan.comm),
+                    _ => {}
+                }
                 // The operation goes on in the companion's memory.
                 std::mem::forget(entry.companion);
             }

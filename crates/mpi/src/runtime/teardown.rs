@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::link;
 use crate::errhandler::report;
-use crate::error::{Error, Result, fallible_step};
+use crate::error::{Result, fallible_step};
 use crate::process::Process;
 use crate::session::Session;
 use crate::{comm, file, p2p, request, window};
@@ -35,7 +35,8 @@ impl<'a> Teardown<'a> {
 
     pub fn finish_sends(&mut self) {
         self.step("flushing buffered sends", p2p::flush(self.process, self.session));
-        self.step("finishing sends", self.process.engine().drain().map_err(Error::from));
+        let session = self.session.map(|session| session.handle);
+        self.step("finishing sends", self.process.leaving_sends.drain_session(self.process.engine(), session));
     }
 
     /// Frees what the program has left behind, and gives up the open.
