@@ -1,6 +1,8 @@
 // Ending a session, the world or a communicator waits for its own buffered and freed sends, and not for those of others.
 // area: lifecycle
 // ranks: 2
+// flags: none
+// flags: --check
 // within: 30
 #include <mpi.h>
 #include "check.h"

@@ -249,6 +249,10 @@ impl Operation for Handled {
         self.0.comm.clone()
     }
 
+    fn comm(&self) -> Option<&Comm> {
+        Some(&self.0.comm)
+    }
+
     fn start(&self, process: &Process) -> Result<Stage> {
         self.0.post(process)?;
         Ok(Stage::Running(self.0.clone().follow(process)))

@@ -111,6 +111,10 @@ impl Operation for Exchange {
         self.comm.clone()
     }
 
+    fn comm(&self) -> Option<&Comm> {
+        Some(&self.comm)
+    }
+
     fn cancel(&self, process: &Process, _task: Request) {
         [&self.send, &self.receive].into_iter().filter_map(Cell::get).for_each(|half| process.engine().cancel(half));
     }

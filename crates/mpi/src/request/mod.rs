@@ -197,11 +197,13 @@ impl Process {
             if let Stage::Running(request) = entry.stage {
                 self.engine().detach(request);
                 self.freed_receives.note(self.engine(), request, &entry.kind);
-                match &entry.kind {
-                    Kind::Transfer(comm, Direction::Send(_)) => self.leaving_sends.note(self.engine(), request, comm),
-                    Kind::PersistentTransfer(plan) => self.leaving_sends.note(self.engine(), request, &plan.comm),
-                    _ => {}
-                }
+                let comm = match &entry.kind {
+                    Kind::Transfer(comm, Direction::Send(_)) => Some(&**comm),
+                    Kind::PersistentTransfer(plan) => Some(&*plan.comm),
+                    Kind::Other(operation) => operation.comm(),
+                    _ => None,
+                };
+                comm.inspect(|comm| self.leaving_sends.note(self.engine(), request, comm));
                 // The operation goes on in the companion's memory.
                 std::mem::forget(entry.companion);
             }

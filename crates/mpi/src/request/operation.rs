@@ -7,6 +7,7 @@ use tutti_engine::Request;
 
 use super::{Kind, Stage};
 use crate::collective::CallName;
+use crate::comm::Comm;
 use crate::errhandler::{ErrorOwner, Owner};
 use crate::error::Result;
 use crate::handle::RequestHandle;
@@ -18,6 +19,11 @@ pub trait Operation: Any {
     fn origin(&self) -> String;
 
     fn owner(&self) -> Owner;
+
+    /// The communicator, for a transfer that may go on after its request is freed.
+    fn comm(&self) -> Option<&Comm> {
+        None
+    }
 
     /// Called only on a request that was registered as [`Stage::Inactive`].
     fn start(&self, _process: &Process) -> Result<Stage> {
