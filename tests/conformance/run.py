@@ -30,6 +30,8 @@ KNOWN_FAILURES = tomllib.loads((HERE / "known-failures.toml").read_text())
 
 def is_known(request: Request, result: Result) -> bool:
     tables = [request.suite, *([] if request.has_integer_handles else [f"{request.suite}-with-pointer-handles"])]
+    if request.built_with and not request.has_integer_handles:
+        tables.append(f"{request.suite}-built-with-open-mpi")
     return any(re.sub(r"(\.\d+)?@\d+$", "", result.name) in KNOWN_FAILURES.get(table, {}) for table in tables)
 
 
