@@ -16,7 +16,7 @@ params! {
     shm_single_copy: bool,
 
     /// Smallest message that is copied that way when ranks outnumber cores. Otherwise only a stalled message is.
-    #[param(default = "128KiB")]
+    #[param(default = "1MiB")]
     shm_single_copy_threshold: ByteSize,
 
     /// Most data that a rank holds for messages whose receives are not posted. Beyond it, senders wait.
