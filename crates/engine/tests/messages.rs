@@ -39,8 +39,8 @@ fn finished(engine: &Engine, request: Request) -> Outcome {
 #[test]
 fn every_size_arrives_whole_by_every_protocol() {
     let engines = testing::world(2);
-    for shm_single_copy in [false, true] {
-        let params = Params { shm_single_copy, shm_single_copy_threshold: 1, ..Params::default() };
+    for shm_eager_limit in [0, 32 << 10] {
+        let params = Params { shm_eager_limit, ..Params::default() };
         engines.iter().for_each(|engine| engine.configure(&params));
         for len in [0, 1, 32, 33, 4096, 32 << 10, (32 << 10) + 1, LARGE] {
             for (to, mode, is_late) in
@@ -182,6 +182,22 @@ fn a_process_of_another_job_that_does_not_exist_fails_the_receive() {
     let nobody = engine.recognise(&[engine.address(Peer(0)) + (1 << 32) + 7]).unwrap().peer(0);
     let failure = engine.receive_blocking(Some(nobody), envelope(0, 1), &Buffer::empty()).failure.unwrap();
     assert!(matches!(*failure, Failure::StrangerLost { rank: 7, cause: None }));
+}
+
+#[test]
+fn a_receiver_fetches_the_data_of_a_sender_that_makes_no_progress() {
+    let engines = testing::world(2);
+    let (mut sent, mut room) = (pattern(LARGE, 3), vec![0; LARGE]);
+    // SAFETY: both vectors have a first byte.
+    let probe =
+        unsafe { tutti_sys::cross_memory::read(std::process::id(), sent.as_ptr().addr(), room.as_mut_ptr(), 1) };
+    let send = engines[0].send(Peer(1), envelope(0, 1), &buffer(&mut sent), Mode::Standard).unwrap();
+    let receive = engines[1].receive(Some(Peer(0)), envelope(0, 1), &buffer(&mut room));
+    engines[1].progress();
+    (0..1 << 15).for_each(|_| engines[1].poll_failed());
+    assert_eq!(engines[1].is_complete(receive), probe.is_ok());
+    settle(&engines);
+    assert!(finished(engines[0], send).failure.is_none() && finished(engines[1], receive).len == LARGE && room == sent);
 }
 
 struct SecondRank(Rc<Cell<bool>>);
