@@ -11,6 +11,7 @@ use tutti_sys::topology::usable_cpu_count;
 
 use crate::board::{Board, Phase};
 use crate::deputy;
+use crate::nodes::{Cluster, Directory};
 use crate::protocol::{Identity, Message, RANK_VARIABLE, SOCKET_VARIABLE, VERSION, new_job_number};
 use crate::spawn::{Reply, Request, unpack};
 
@@ -34,6 +35,7 @@ pub struct Launcher {
     identity: Identity,
     segment: OwnedFd,
     board: Board,
+    cluster: Option<Cluster>,
     records: Option<OwnedFd>,
     parents_greeting: Option<Vec<u64>>,
     /// `None` in a singleton.
@@ -113,7 +115,12 @@ impl Launcher {
         self.identity.is_crowded
     }
 
-    /// Memory that the job's ranks share. It is empty until one of them sizes it.
+    /// `None` if the job has one node.
+    pub fn cluster(&self) -> Option<&Cluster> {
+        self.cluster.as_ref()
+    }
+
+    /// Memory that the node's ranks share. It is empty until one of them sizes it.
     pub fn segment(&self) -> BorrowedFd<'_> {
         self.segment.as_fd()
     }
@@ -210,6 +217,8 @@ impl Launcher {
         }
         Message::Hello { version: VERSION, rank }.send(&connection, &[]).map_err(BootError::Unreachable)?;
         let (answer, mut descriptors) = Message::receive(&connection).map_err(BootError::Unreachable)?;
+        let spans_nodes = matches!(answer, Message::Welcome(Identity { spans_nodes: true, .. }));
+        let cluster = spans_nodes.then(|| take_cluster(&mut descriptors)).transpose().map_err(BootError::Memory)?;
         let mut records = if descriptors.len() > 2 { descriptors.pop() } else { None };
         match (answer, <[OwnedFd; 2]>::try_from(descriptors)) {
             (Message::Welcome(identity), Ok([segment, board])) => {
@@ -223,6 +232,7 @@ impl Launcher {
                     identity,
                     segment,
                     board,
+                    cluster,
                     records,
                     parents_greeting,
                     connection: Some(connection),
@@ -247,15 +257,22 @@ impl Launcher {
                 universe_size,
                 is_crowded: false,
                 spawn: 0,
+                spans_nodes: false,
             },
             segment: memfd(c"tutti-segment", 0).map_err(BootError::Memory)?,
             board: Board::create(1).map_err(BootError::Memory)?.0,
+            cluster: None,
             records: None,
             parents_greeting: None,
             connection: None,
             owner: process::id(),
         })
     }
+}
+
+fn take_cluster(descriptors: &mut Vec<OwnedFd>) -> io::Result<Cluster> {
+    let (listener, directory) = descriptors.pop().zip(descriptors.pop()).ok_or(io::ErrorKind::InvalidData)?;
+    Ok(Cluster { directory: Directory::open(directory.as_fd())?.into(), listener })
 }
 
 /// The exit status for an abort code. Only eight bits fit, and a failure must not turn into a success.

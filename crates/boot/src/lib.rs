@@ -7,6 +7,7 @@ mod crash;
 mod deputy;
 mod fields;
 mod launcher;
+pub mod nodes;
 pub mod picture;
 pub mod protocol;
 pub mod spawn;

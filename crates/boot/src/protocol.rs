@@ -17,7 +17,7 @@ pub const SOCKET_VARIABLE: &str = "TUTTI_LAUNCHER_SOCKET";
 pub const RANK_VARIABLE: &str = "TUTTI_LAUNCHER_RANK";
 
 /// Changes when old and new would misunderstand each other.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// What a rank is told about itself and its job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +31,7 @@ pub struct Identity {
     pub is_crowded: bool,
     /// The number by which `mpiexec` calls a spawned job, or 0.
     pub spawn: u32,
+    pub spans_nodes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,7 +41,8 @@ pub enum Message {
         version: u32,
         rank: u32,
     },
-    /// Accepts it, and carries the segment, the board and perhaps a profile's records or a parent's greeting.
+    /// Accepts it, and carries the segment, the board, perhaps a profile's records or a parent's greeting, and on
+    /// several nodes the directory and the rank's listener.
     Welcome(Identity),
     /// A living process already is that rank, so the asker is a program that the rank started.
     Taken,
@@ -103,9 +105,11 @@ impl Message {
     fn encode(&self) -> String {
         match self {
             Self::Hello { version, rank } => format!("hello\0{version}\0{rank}"),
-            Self::Welcome(Identity { job, rank, size, app_number, app_size, universe_size, is_crowded, spawn }) => {
+            Self::Welcome(identity) => {
+                let Identity { job, rank, size, app_number, app_size, universe_size, is_crowded, spawn, spans_nodes } =
+                    identity;
                 let app = format!("{app_number}\0{app_size}");
-                format!("welcome\0{job}\0{rank}\0{size}\0{app}\0{universe_size}\0{is_crowded}\0{spawn}")
+                format!("welcome\0{job}\0{rank}\0{size}\0{app}\0{universe_size}\0{is_crowded}\0{spawn}\0{spans_nodes}")
             }
             Self::Taken => "taken".into(),
             Self::Finding => "finding".into(),
@@ -138,6 +142,7 @@ impl Message {
                 universe_size: next(fields)?,
                 is_crowded: next(fields)?,
                 spawn: next(fields)?,
+                spans_nodes: next(fields)?,
             }),
             "taken" => Self::Taken,
             "finding" => Self::Finding,
@@ -208,6 +213,7 @@ mod tests {
             universe_size: 8,
             is_crowded: true,
             spawn: 4,
+            spans_nodes: true,
         };
         let (near, far) = Connection::pair().unwrap();
         for message in [

@@ -4,7 +4,9 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::collections::VecDeque;
 use std::io;
 use std::os::fd::BorrowedFd;
+use std::sync::Arc;
 
+use tutti_boot::nodes::{Cluster, Directory};
 use tutti_params::Params;
 use tutti_sys::lock::BiasedLock;
 use tutti_transport::MAX_PAYLOAD;
@@ -34,8 +36,10 @@ pub struct Setup<'a> {
     pub job: u32,
     pub rank: u32,
     pub size: u32,
-    /// The memory that the job's ranks share.
+    /// The memory that the node's ranks share.
     pub segment: BorrowedFd<'a>,
+    /// `None` if the job has one node.
+    pub cluster: Option<&'a Cluster>,
     /// Whether ranks outnumber cores.
     pub crowded: bool,
     pub roster: Box<dyn Roster>,
@@ -48,6 +52,7 @@ pub struct Engine {
     pub(crate) roster: Box<dyn Roster>,
     me: Peer,
     pub(crate) size: u32,
+    pub(crate) directory: Option<Arc<Directory>>,
     crowded: bool,
     pub(crate) yields: Cell<bool>,
     pub(crate) long_yields: Cell<u32>,
@@ -103,7 +108,7 @@ pub(crate) struct Limits {
 
 impl Engine {
     pub fn new(setup: Setup<'_>) -> io::Result<Self> {
-        let Setup { lock, job, rank, size, segment, crowded, roster } = setup;
+        let Setup { lock, job, rank, size, segment, cluster, crowded, roster } = setup;
         let state = State {
             me: Peer(rank),
             shm: Shm::attach(segment, rank, size, crowded)?,
@@ -125,6 +130,7 @@ impl Engine {
             roster,
             me: Peer(rank),
             size,
+            directory: cluster.map(|cluster| cluster.directory.clone()),
             crowded,
             yields: Cell::default(),
             long_yields: Cell::default(),

@@ -10,6 +10,7 @@ mod fetch;
 mod group;
 mod loss;
 mod meter;
+mod nodes;
 mod outbox;
 mod outcome;
 mod posted;

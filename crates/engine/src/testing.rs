@@ -35,7 +35,7 @@ pub fn world_with(size: usize, roster: impl Fn() -> Box<dyn Roster>) -> Vec<&'st
         let lock = Box::leak(Box::new(BiasedLock::new()));
         std::mem::forget(lock.lock());
         let (size, segment) = (size as u32, segment.as_fd());
-        let setup = Setup { lock, job, rank, size, segment, crowded: false, roster: roster() };
+        let setup = Setup { lock, job, rank, size, segment, cluster: None, crowded: false, roster: roster() };
         &*Box::leak(Box::new(Engine::new(setup).expect("an engine")))
     };
     (0..size as u32).map(start).collect()

@@ -68,6 +68,7 @@ impl Process {
             rank: launcher.rank(),
             size: launcher.size(),
             segment: launcher.segment(),
+            cluster: launcher.cluster(),
             crowded: launcher.is_crowded(),
             roster: Box::new(Board(launcher)),
         });

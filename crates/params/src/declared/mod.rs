@@ -6,6 +6,8 @@ use crate::placement::{BindTo, MapBy};
 #[macro_use]
 mod launch;
 #[macro_use]
+mod pretend;
+#[macro_use]
 mod engine;
 #[macro_use]
 mod coll;
@@ -19,4 +21,4 @@ mod fault;
 pub use coll::*;
 pub use launch::InitialErrhandler;
 
-gather_areas! { [launch engine coll window check fault] {} {} }
+gather_areas! { [launch pretend engine coll window check fault] {} {} }

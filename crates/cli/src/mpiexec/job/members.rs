@@ -19,6 +19,7 @@ use tutti_sys::process::{self, Pid, Status};
 use tutti_sys::socket::{Connection, Listener, Poller, is_readable};
 
 use super::Event;
+use super::pretence::Pretence;
 use super::verdict::Verdict;
 use crate::mpiexec::plan::{FIRST_JOB, Plan};
 
@@ -30,6 +31,7 @@ pub struct Members<'a> {
     strangers: HashMap<u32, (Connection, Pid)>,
     next_stranger: u32,
     seats: Vec<Seat>,
+    pretence: Option<Pretence>,
     worlds: BTreeMap<u32, World>,
     /// Failures in the order in which they were seen, for the supervisor to take.
     pub failures: Vec<Verdict>,
@@ -80,7 +82,8 @@ struct Member {
 
 struct World {
     job: u32,
-    segment: OwnedFd,
+    /// By node.
+    segments: Vec<OwnedFd>,
     board: Board,
     board_fd: OwnedFd,
 }
@@ -95,6 +98,7 @@ impl<'a> Members<'a> {
             strangers: HashMap::new(),
             next_stranger: 0,
             seats: (0..plan.size).map(|_| Seat::default()).collect(),
+            pretence: Pretence::new(&plan)?,
             worlds: BTreeMap::new(),
             failures: Vec::new(),
             is_silent: false,
@@ -277,6 +281,7 @@ impl<'a> Members<'a> {
             universe_size: plan.universe_size,
             is_crowded: plan.is_crowded,
             spawn: if plan.number == FIRST_JOB { 0 } else { plan.number },
+            spans_nodes: self.pretence.is_some(),
         };
         let seat = &mut self.seats[rank as usize];
         // Without pidfds, the end of the connection has to do.
@@ -284,10 +289,12 @@ impl<'a> Members<'a> {
         for fd in end_watch.iter().map(AsFd::as_fd).chain([connection.as_fd()]) {
             self.poller.add(fd, Event::Member(rank).token(self.plan.number))?;
         }
-        let mut memory = vec![world.segment.as_fd(), world.board_fd.as_fd()];
+        let node = self.pretence.as_ref().map_or(0, |pretence| pretence.node_of[rank as usize]);
+        let mut memory = vec![world.segments[node as usize].as_fd(), world.board_fd.as_fd()];
         memory.extend(plan.profile.as_ref().map(|profile| profile.records()));
         // The parent has met the first world only.
         memory.extend(self.greeting.as_ref().filter(|_| number == 0).map(AsFd::as_fd));
+        memory.extend(self.pretence.iter().flat_map(|pretence| pretence.descriptors_for(rank)));
         match Message::Welcome(identity).send(&connection, &memory) {
             Err(error) if !connection.is_closed() => return Err(error),
             _ => {}
@@ -302,7 +309,9 @@ impl<'a> Members<'a> {
         if !self.is_silent {
             (0..).zip(&self.seats).filter(|(_, seat)| seat.is_over()).for_each(|(rank, _)| board.mark_ended(rank));
         }
-        Ok(World { job: new_job_number(), segment: memfd(c"tutti-segment", 0)?, board, board_fd })
+        let nodes = self.pretence.as_ref().map_or(1, |pretence| pretence.doors.len());
+        let segments = (0..nodes).map(|_| memfd(c"tutti-segment", 0)).collect::<io::Result<_>>()?;
+        Ok(World { job: new_job_number(), segments, board, board_fd })
     }
 }
 

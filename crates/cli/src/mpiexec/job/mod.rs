@@ -6,6 +6,7 @@ mod diagnosis;
 mod ending;
 mod event;
 mod members;
+mod pretence;
 mod spawning;
 mod start;
 mod verdict;
