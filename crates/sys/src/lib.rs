@@ -7,6 +7,7 @@ pub mod cross_memory;
 pub mod fault;
 pub mod file;
 pub mod futex;
+pub mod library;
 pub mod lock;
 pub mod membarrier;
 pub mod memory;

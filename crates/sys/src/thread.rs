@@ -22,18 +22,25 @@ pub fn program_threads() -> Option<usize> {
 /// Starts a thread to which no signal is delivered, so that the program's handlers run on the program's threads.
 pub fn spawn_without_signals(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
     crate::fault::step("starting a thread")?;
+    without_signals(|| {
+        Builder::new().name(name.to_owned()).spawn(|| {
+            OWN_THREADS.fetch_add(1, SeqCst);
+            work();
+            OWN_THREADS.fetch_sub(1, SeqCst);
+        })
+    })
+}
+
+/// Runs `work` with every signal blocked, which the threads that it starts inherit.
+pub fn without_signals<R>(work: impl FnOnce() -> R) -> R {
     let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: each set is written before it is read. A new thread inherits the mask of its creator.
+    // SAFETY: each set is written before it is read.
     unsafe {
         libc::sigfillset(all.as_mut_ptr());
         libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
     }
-    let thread = Builder::new().name(name.to_owned()).spawn(|| {
-        OWN_THREADS.fetch_add(1, SeqCst);
-        work();
-        OWN_THREADS.fetch_sub(1, SeqCst);
-    });
+    let result = work();
     // SAFETY: `before` was written above.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
-    thread
+    result
 }

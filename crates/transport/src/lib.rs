@@ -2,6 +2,7 @@
 
 pub mod net;
 pub mod shm;
+pub mod ucx;
 
 /// What the layer above says about a packet. It travels in the same cache line as a small payload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
