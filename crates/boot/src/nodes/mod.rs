@@ -2,6 +2,7 @@
 
 mod directory;
 mod doors;
+pub mod handshake;
 mod interfaces;
 mod record;
 
@@ -9,8 +10,12 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::{fmt, io};
 
+use hmac::{Hmac, Mac};
+use sha2::Sha256;
+
 pub use directory::Directory;
 pub use doors::Doors;
+pub use interfaces::{in_order_of_promise, own_addresses};
 pub use record::{Address, NodeRecord};
 
 /// One rank's means to reach those on other nodes.
@@ -26,6 +31,12 @@ pub struct Cluster {
 pub struct Secret(pub [u8; 32]);
 
 impl Secret {
+    /// HMAC-SHA-256 of the parts, one after the other.
+    pub fn proof(&self, parts: &[&[u8]]) -> [u8; 32] {
+        let mac = Hmac::<Sha256>::new_from_slice(&self.0).expect("HMAC takes keys of any length");
+        parts.iter().fold(mac, Mac::chain_update).finalize().into_bytes().into()
+    }
+
     pub fn random() -> io::Result<Self> {
         let mut bytes = [0; 32];
         // SAFETY: the length is that of `bytes`. The kernel fills up to 256 bytes whole or not at all.

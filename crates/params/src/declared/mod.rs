@@ -10,6 +10,8 @@ mod pretend;
 #[macro_use]
 mod engine;
 #[macro_use]
+mod tcp;
+#[macro_use]
 mod coll;
 #[macro_use]
 mod window;
@@ -21,4 +23,4 @@ mod fault;
 pub use coll::*;
 pub use launch::InitialErrhandler;
 
-gather_areas! { [launch pretend engine coll window check fault] {} {} }
+gather_areas! { [launch pretend engine tcp coll window check fault] {} {} }

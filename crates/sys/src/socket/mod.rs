@@ -2,11 +2,16 @@
 
 mod poller;
 pub mod stream;
+pub mod tcp;
+mod timer;
+mod unforked;
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::{io, mem, ptr};
 
 pub use poller::{Interest, Poller, is_readable, set_nonblocking, wait_until_writable};
+pub use timer::Timer;
+pub use unforked::Unforked;
 
 use crate::fault;
 use crate::process::{Pid, checked, owned, retrying};
