@@ -66,7 +66,7 @@ fn a_mistake_gets_one_line() {
         ("-l=3 true", "-l takes no value, but was given \"3\"", 2),
         ("true : -n 2", "no program to run; the usual form is `mpiexec -n 4 ./program` (see --help)", 2),
         ("-wdir absent true", "cannot use \"absent\" as the working directory: No such file or directory", 1),
-        ("-H far true", "host \"far\" is not this machine, and jobs run on one machine only", 2),
+        ("-H -v true", "-H: \"-v\" is not a host name or address", 2),
         ("-n 2 --stdin 2 true", "--stdin names rank 2, but the job has 2", 2),
         ("--mca bind_too core true", "unknown parameter \"bind_too\" (command line): did you mean bind_to?", 2),
     ] {

@@ -31,16 +31,17 @@ pub struct MapBy {
     /// How many consecutive ranks a part gets before the next part has its turn.
     pub ranks_per_part: Option<u32>,
     pub cores_per_rank: Option<u32>,
+    /// Whether ranks may outnumber slots, if that is said.
+    pub oversubscribes: Option<bool>,
+    pub avoids_this_machine: bool,
 }
 
 /// Qualifiers with which the peers permit or report what Tutti does anyway.
-const IDLE_QUALIFIERS: [&str; 11] = [
+const IDLE_QUALIFIERS: [&str; 9] = [
     "overload-allowed",
     "overload",
     "no-overload",
     "if-supported",
-    "oversubscribe",
-    "nooversubscribe",
     "span",
     "inherit",
     "noinherit",
@@ -86,11 +87,14 @@ impl Kind for MapBy {
     type Value = Self;
 
     fn takes() -> String {
-        format!("{}, optionally as ppr:COUNT:PART and with :PE=CORES", Level::takes())
+        format!("{}, optionally as ppr:COUNT:PART and with :PE=CORES, :NOLOCAL or :[NO]OVERSUBSCRIBE", Level::takes())
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let words = words(text);
+        let mut words = words(text);
+        let mut has = |qualifier: &str| words.extract_if(.., |word| word == qualifier).count() > 0;
+        let (permits, forbids, avoids_this_machine) = (has("oversubscribe"), has("nooversubscribe"), has("nolocal"));
+        let oversubscribes = (permits || forbids).then_some(!forbids);
         let (ranks_per_part, rest) = match words.as_slice() {
             [ppr, ranks, rest @ ..] if ppr == "ppr" => (Some(count(ranks)?), rest),
             all => (None, all),
@@ -106,12 +110,14 @@ impl Kind for MapBy {
             [cores] => Some(count(cores.strip_prefix("pe=").unwrap_or(cores))?),
             _ => return None,
         };
-        Some(Self { level, ranks_per_part, cores_per_rank })
+        Some(Self { level, ranks_per_part, cores_per_rank, oversubscribes, avoids_this_machine })
     }
 
     fn show(value: &Self) -> String {
         let ranks = value.ranks_per_part.map(|ranks| format!("ppr:{ranks}:")).unwrap_or_default();
         let cores = value.cores_per_rank.map(|cores| format!(":PE={cores}")).unwrap_or_default();
-        format!("{ranks}{}{cores}", Level::show(&value.level))
+        let slots = value.oversubscribes.map_or("", |may| if may { ":OVERSUBSCRIBE" } else { ":NOOVERSUBSCRIBE" });
+        let local = if value.avoids_this_machine { ":NOLOCAL" } else { "" };
+        format!("{ranks}{}{cores}{slots}{local}", Level::show(&value.level))
     }
 }

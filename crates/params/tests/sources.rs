@@ -104,7 +104,7 @@ fn sizes_take_binary_units() {
 fn placements_take_both_peers_spellings() {
     let map_by = |text| MapBy::parse(text).map(|value| MapBy::show(&value));
     assert_eq!(map_by("PPR:2:socket:pe=4").as_deref(), Some("ppr:2:package:PE=4"));
-    assert_eq!(map_by(":OVERSUBSCRIBE").as_deref(), Some("core"));
+    assert_eq!(map_by(":OVERSUBSCRIBE").as_deref(), Some("core:OVERSUBSCRIBE"));
     assert_eq!(map_by("core:2").as_deref(), Some("core:PE=2"));
     assert_eq!([map_by("ppr:0:core"), map_by("ppr:2"), map_by("core:fast")], [None, None, None]);
     assert_eq!(BindTo::parse("core:overload-allowed"), BindTo::parse("core"));

@@ -3,11 +3,16 @@
 //! It runs as two processes. The one that the user started only waits ([`watchdog`]); its child is the parent of the
 //! ranks and does the work ([`job`]). If either is killed, the other ends the ranks.
 
+#[allow(dead_code)]
+mod binding;
 mod command_line;
 mod foreign;
+#[allow(dead_code)]
+mod hosts;
 mod job;
 mod output;
 mod placement;
+#[allow(dead_code)]
 mod plan;
 mod watchdog;
 

@@ -8,8 +8,8 @@ params! {
     #[param(default = "auto", open_mpi = ["hwloc_base_binding_policy", "hwloc_default_binding_policy"])]
     bind_to: Option<BindTo>,
 
-    /// The parts of the machine that ranks are dealt out to in turn. `auto` keeps neighbouring ranks on neighbouring
-    /// cores.
+    /// The parts of the machine that ranks are dealt out to in turn, or `node` for the hosts. `auto` fills one host's
+    /// slots after another's, and keeps neighbouring ranks on neighbouring cores.
     #[param(default = "auto", open_mpi = ["rmaps_base_mapping_policy", "rmaps_default_mapping_policy"])]
     map_by: Option<MapBy>,
 
@@ -41,7 +41,7 @@ params! {
     #[param(default = "1000")]
     kill_delay_milliseconds: u32,
 
-    /// The value of `MPI_UNIVERSE_SIZE`. `auto` is the number of cores or of ranks, whichever is larger.
+    /// The value of `MPI_UNIVERSE_SIZE`. `auto` is the number of slots or of ranks, whichever is larger.
     #[param(default = "auto")]
     universe_size: Option<u32>,
 

@@ -8,6 +8,8 @@ mod launch;
 #[macro_use]
 mod pretend;
 #[macro_use]
+mod hosts;
+#[macro_use]
 mod engine;
 #[macro_use]
 mod tcp;
@@ -21,6 +23,7 @@ mod check;
 mod fault;
 
 pub use coll::*;
+pub use hosts::RemoteLauncher;
 pub use launch::InitialErrhandler;
 
-gather_areas! { [launch pretend engine tcp coll window check fault] {} {} }
+gather_areas! { [launch hosts pretend engine tcp coll window check fault] {} {} }

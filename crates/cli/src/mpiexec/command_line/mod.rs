@@ -8,9 +8,10 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-pub use files::{check_host, split_slots};
+pub use files::split_words;
 pub use flags::help;
 
+use super::hosts::Named;
 use crate::fault::{Fault, Result};
 
 #[derive(Debug, Default)]
@@ -21,9 +22,12 @@ pub struct Options {
     pub shared: Settings,
     /// Parameters, from `--mca` and from the flags that stand for one.
     pub mca: Vec<(String, String)>,
-    /// How many ranks the host lists have room for.
-    pub slots: Option<u32>,
     pub ranks_per_node: Option<u32>,
+    /// Whether ranks may outnumber slots, if a flag says.
+    pub oversubscribes: Option<bool>,
+    pub avoids_this_machine: bool,
+    /// Whether `--rank-by` has ranks numbered across the hosts, or host by host.
+    pub numbers_cyclically: Option<bool>,
     pub cores_per_rank: Option<u32>,
     pub cpu_set: Option<Vec<u32>>,
     pub input: Input,
@@ -54,6 +58,7 @@ pub struct App {
     /// The program and its arguments. Never empty.
     pub command: Vec<OsString>,
     pub settings: Settings,
+    pub hosts: Named,
 }
 
 #[derive(Debug, Default)]
@@ -168,6 +173,17 @@ impl Parser {
     fn set_to_value(&mut self, parameter: &str) -> Result<()> {
         let value = self.text()?;
         self.set(parameter, value)
+    }
+
+    fn read_displays(&mut self) -> Result<()> {
+        for topic in self.text()?.split(',') {
+            match topic.to_ascii_lowercase().as_str() {
+                "map" | "allocation" => self.set("display_map", "true")?,
+                "bind" | "bindings" => self.set("report_bindings", "true")?,
+                _ => return Err(Fault::usage(format!("{} takes map or bind, not {topic:?}", self.flag))),
+            }
+        }
+        Ok(())
     }
 
     fn settings(&mut self, is_shared: bool) -> &mut Settings {

@@ -15,9 +15,8 @@ pub struct Pretence {
 
 impl Pretence {
     pub fn new(plan: &Plan) -> io::Result<Option<Self>> {
-        let nodes @ 2.. = plan.params.pretend_nodes.min(plan.size) else { return Ok(None) };
-        let deal = |rank| if plan.params.pretend_nodes_cyclic { rank % nodes } else { rank * nodes / plan.size };
-        let node_of: Vec<u32> = (0..plan.size).map(deal).collect();
+        let nodes @ 2.. = plan.nodes.len() as u32 else { return Ok(None) };
+        let node_of = plan.node_of_rank();
         let open = |node| Doors::open(node_of.iter().filter(|&&other| other == node).count(), &plan.params);
         let doors = (0..nodes).map(open).collect::<io::Result<Vec<_>>>()?;
         let records: Vec<_> = doors.iter().map(|doors| doors.record.clone()).collect();

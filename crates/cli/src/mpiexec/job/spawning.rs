@@ -95,8 +95,12 @@ impl<'a> Job<'a> {
         if self.stage != Stage::Running {
             return Err(Fault::usage("the job is being ended"));
         }
-        let running = self.crews.values().map(|crew| crew.members.running().count() as u32).sum::<u32>();
-        let plan = self.plan.spawned(self.last_number + 1, request, running + u32::from(self.singleton.is_some()))?;
+        let mut running = vec![("localhost", u32::from(self.singleton.is_some()))];
+        for crew in self.crews.values() {
+            let count = |ranks: &[u32]| ranks.iter().filter(|&&rank| !crew.members.is_over(rank)).count() as u32;
+            running.extend(crew.plan.nodes.iter().map(|node| (node.host.as_str(), count(&node.ranks))));
+        }
+        let plan = self.plan.spawned(self.last_number + 1, request, &running)?;
         self.last_number = plan.number;
         let cannot_start = |error| Fault::cannot("start the ranks", &error);
         let mut crew = Crew::new(Rc::new(plan), self.poller).map_err(cannot_start)?;

@@ -22,6 +22,9 @@ pub struct Started {
 
 impl Started {
     pub fn start_all(&mut self, plan: &Plan, tripwire: Option<&Tripwire>) -> Result<()> {
+        if let Some(node) = plan.nodes.iter().find(|node| !node.is_local) {
+            return Err(Fault::usage(format!("host {:?} is not this machine", node.host)));
+        }
         let no_input = File::open("/dev/null").map_err(|error| Fault::cannot("open /dev/null", &error))?;
         let pattern = plan.line_prefix.replace("%j", &plan.number.to_string()).replace("%h", &process::host_name());
         for program in &plan.programs {
@@ -50,7 +53,11 @@ impl Started {
         };
         let output = pipe("stdout", Destination::Output)?;
         let errors = pipe("stderr", if plan.merges_errors { Destination::Output } else { Destination::Errors })?;
-        let own_variables = rank_environment(rank).into_iter().chain(tripwire.map(Tripwire::variable));
+        let seated = plan.nodes.iter().find_map(|node| Some((node, node.ranks.binary_search(&rank).ok()?)));
+        let (node, seat) = seated.expect("every rank has a node");
+        let own_variables = rank_environment(rank, seat as u32, node.ranks.len() as u32)
+            .into_iter()
+            .chain(tripwire.map(Tripwire::variable));
         let own_variables: Vec<_> = own_variables.collect();
         let environment: Vec<&CStr> = program.environment.iter().chain(&own_variables).map(CString::as_c_str).collect();
         let spawn = Spawn {
