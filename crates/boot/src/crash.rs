@@ -1,6 +1,8 @@
 //! A crashing rank's last message.
 
+use std::ffi::{CString, c_char};
 use std::io::Write;
+use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -8,7 +10,11 @@ use tutti_sys::socket::{Connection, LONGEST_MESSAGE};
 use tutti_sys::{crash, process, stack};
 
 use crate::fields::{Field, Fields};
+use crate::foreign::Roll;
 use crate::picture::Place;
+
+/// The command's, the head of a crash, and two for each frame.
+const MOST_WORDS: usize = 160;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Crash {
@@ -23,17 +29,35 @@ pub struct Crash {
 
 /// What a signal handler could not find out.
 struct Prepared {
-    mpiexec: &'static Connection,
+    reporter: Reporter,
     host: String,
     program: PathBuf,
     directory: PathBuf,
 }
 
+/// Who reads the debug information and prints the report.
+pub(crate) enum Reporter {
+    Mpiexec(&'static Connection),
+    /// `tutti crashed RANK PID`, which takes the message's fields as further arguments.
+    Command {
+        words: [CString; 4],
+        roll: &'static Roll,
+    },
+}
+
+impl Reporter {
+    pub fn command(rank: u32, roll: &'static Roll) -> Self {
+        let path = crate::tutti_command().into_os_string().into_vec();
+        let words = [path, "crashed".into(), rank.to_string().into(), process::id().to_string().into()];
+        Self::Command { words: words.map(|word| CString::new(word).unwrap_or_default()), roll }
+    }
+}
+
 static PREPARED: OnceLock<Prepared> = OnceLock::new();
 
-pub(crate) fn report_to(mpiexec: &'static Connection) {
+pub(crate) fn report_to(reporter: Reporter) {
     PREPARED.get_or_init(|| Prepared {
-        mpiexec,
+        reporter,
         host: process::host_name(),
         program: std::env::current_exe().unwrap_or_default(),
         directory: std::env::current_dir().unwrap_or_default(),
@@ -43,7 +67,7 @@ pub(crate) fn report_to(mpiexec: &'static Connection) {
 
 /// Writes what [`Crash::read`] reads, without allocating: the heap may be what has crashed.
 fn send(crash: &crash::Crash<'_>) {
-    let Some(Prepared { mpiexec, host, program, directory }) = PREPARED.get() else { return };
+    let Some(Prepared { reporter, host, program, directory }) = PREPARED.get() else { return };
     let mut message = [0; LONGEST_MESSAGE];
     let mut room = &mut message[..];
     let (has_address, address) = (crash.address.is_some(), crash.address.unwrap_or(0));
@@ -63,7 +87,33 @@ fn send(crash: &crash::Crash<'_>) {
     }
     let written = LONGEST_MESSAGE - room.len();
     let whole_fields = message[..written].iter().rposition(|&byte| byte == 0).unwrap_or(written);
-    _ = mpiexec.send(&message[..whole_fields], &[]);
+    match reporter {
+        Reporter::Mpiexec(mpiexec) => _ = mpiexec.send(&message[..whole_fields], &[]),
+        Reporter::Command { words, roll } => roll.report_crash(crash.signal, || run(words, &message[..written])),
+    }
+}
+
+/// Runs a command to its end. Unlike `fork`, `posix_spawn` takes no lock and runs none of the program's handlers.
+fn run(words: &[CString], message: &[u8]) {
+    let fields = message.split_inclusive(|&byte| byte == 0).filter(|field| field.ends_with(&[0])).skip(1);
+    let starts = words.iter().map(|word| word.as_ptr()).chain(fields.map(|field| field.as_ptr().cast()));
+    let mut arguments = [std::ptr::null_mut::<c_char>(); MOST_WORDS + 1];
+    arguments.iter_mut().zip(starts.take(MOST_WORDS)).for_each(|(argument, start)| *argument = start.cast_mut());
+    let (mut child, environment) = (0, arguments[MOST_WORDS..].as_ptr());
+    // SAFETY: both lists end with null, and hold C strings that outlive the call.
+    unsafe {
+        if libc::posix_spawn(
+            &mut child,
+            arguments[0],
+            std::ptr::null(),
+            std::ptr::null(),
+            arguments.as_ptr(),
+            environment,
+        ) == 0
+        {
+            while libc::waitpid(child, std::ptr::null_mut(), 0) < 0 && *libc::__errno_location() == libc::EINTR {}
+        }
+    }
 }
 
 impl Field for Crash {

@@ -63,6 +63,7 @@ extern "C" fn at_exit() {
     IS_EXITING.store(true, SeqCst);
     // Children would wait for ever for a parent that has not finalized.
     take_leave(&if IS_IN_MPI.load(SeqCst) { Message::Abort { code: 1 } } else { Message::Leaving });
+    crate::foreign::at_exit();
 }
 
 fn take_leave(last_words: &Message) {
@@ -102,6 +103,7 @@ impl Deputy {
                     stdio::flush_all();
                 }
                 stdio::flush_output();
+                crate::foreign::end_job_if_joined(status as u8);
                 process::exit_now(status);
             }
         })?;

@@ -6,6 +6,7 @@ pub mod board;
 mod crash;
 mod deputy;
 mod fields;
+mod foreign;
 mod launcher;
 pub mod nodes;
 pub mod picture;

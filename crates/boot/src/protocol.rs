@@ -20,7 +20,7 @@ pub const RANK_VARIABLE: &str = "TUTTI_LAUNCHER_RANK";
 pub const VERSION: u32 = 4;
 
 /// What a rank is told about itself and its job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Identity {
     pub job: u32,
     pub rank: u32,

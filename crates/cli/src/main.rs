@@ -52,6 +52,13 @@ enum Command {
     #[command(hide = true)]
     Locate,
     #[command(hide = true)]
+    Crashed {
+        rank: u32,
+        pid: tutti_sys::process::Pid,
+        #[arg(allow_hyphen_values = true)]
+        fields: Vec<String>,
+    },
+    #[command(hide = true)]
     Deputy { singleton: tutti_sys::process::Pid },
 }
 
@@ -89,6 +96,7 @@ fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
         Command::Info(request) => info::run(&request),
         Command::Inspect(request) => inspect::run(&request),
         Command::Explain => inspect::explain(),
+        Command::Crashed { rank, pid, fields } => report::tell_of_crash(rank, pid, &fields),
         Command::Locate => inspect::locate(),
         Command::Deputy { singleton } => mpiexec::serve(name, singleton),
     }

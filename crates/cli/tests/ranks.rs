@@ -57,7 +57,8 @@ const CASES: &[(&str, &str, &str)] = &[
         "a_rank_without_its_launcher_is_an_error",
         "mpiexec -n 1 env | grep ^TUTTI_LAUNCHER > variables; env $(cat variables) rank show; PMI_SIZE=2 rank show",
         "cannot reach the mpiexec that TUTTI_LAUNCHER_SOCKET names: Connection refused (os error 111)\n\
-         another MPI's launcher started this program (PMI_SIZE=2); start it with Tutti's mpiexec",
+         this process is one of 2 ranks (PMI_SIZE), but has no PMI or PMIx connection to its launcher.\n\
+         Start it with srun --mpi=pmix, srun --mpi=pmi2 or mpiexec, and let no script close the descriptor in PMI_FD",
     ),
 ];
 

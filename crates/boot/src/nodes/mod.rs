@@ -6,7 +6,7 @@ pub mod handshake;
 mod interfaces;
 mod record;
 
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::{fmt, io};
 
@@ -24,6 +24,14 @@ pub struct Cluster {
     pub directory: Arc<Directory>,
     /// A listening TCP socket, on the port that the directory gives for this rank.
     pub listener: OwnedFd,
+}
+
+impl Cluster {
+    /// From the last two of the descriptors that a rank is welcomed with: the directory, and its listener.
+    pub(crate) fn take(descriptors: &mut Vec<OwnedFd>) -> io::Result<Self> {
+        let (listener, directory) = descriptors.pop().zip(descriptors.pop()).ok_or(io::ErrorKind::InvalidData)?;
+        Ok(Self { directory: Directory::open(directory.as_fd())?.into(), listener })
+    }
 }
 
 /// What every connection of a job proves that it knows.

@@ -1,10 +1,11 @@
 //! One backtrace for the job, however many ranks have crashed.
 
-use tutti_boot::Crash;
-use tutti_sys::process::{Pid, signal_name};
+use tutti_boot::{Crash, Field};
+use tutti_sys::process::{Pid, signal_name, stdio};
 
 use super::symbols::{Source, Symbols};
 use super::{count, ranks};
+use crate::fault::{Fault, Result};
 
 pub struct Crashed {
     pub rank: u32,
@@ -22,6 +23,14 @@ impl Crashed {
         };
         format!("rank {rank} ({}, pid {pid}) was killed by {}{cause}", crash.host, signal_name(crash.signal))
     }
+}
+
+/// For a rank of a foreign launcher, which has no `mpiexec` to tell.
+pub fn tell_of_crash(rank: u32, pid: Pid, fields: &[String]) -> Result<u8> {
+    let crash = Crash::from_text(&fields.join("\0")).ok_or_else(|| Fault::usage("cannot read the crash"))?;
+    let crashed = Crashed { rank, pid, crash };
+    stdio::write_error(&format!("tutti: {}\n{}", crashed.headline(), backtrace(&crashed, &[])));
+    Ok(0)
 }
 
 /// Indented lines about `told`, which is one of `all`.

@@ -9,7 +9,7 @@ mod symbols;
 use tutti_boot::picture::Survey;
 use tutti_sys::topology::format_cpu_list;
 
-pub use crash::{Crashed, backtrace};
+pub use crash::{Crashed, backtrace, tell_of_crash};
 use needs::Cycle;
 pub use symbols::Symbols;
 

@@ -35,7 +35,7 @@ impl From<Box<Failure>> for Error {
                 let fate = cause.map_or("has ended".into(), |cause| format!("cannot be reached ({cause})"));
                 Self::new(Class::ProcAborted, format!("Rank {rank} of a connected job {fate}, so it cannot take part."))
             }
-            Failure::LauncherLost => Self::new(Class::ProcAborted, "The launcher that started this job is gone."),
+            Failure::LauncherLost => crate::runtime::link::launcher_lost(),
             Failure::Abandoned => Self::new(Class::Other, "The operation was given up before it could complete."),
             Failure::Task(error) => match error.downcast::<Self>() {
                 Ok(error) => *error,

@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 
-use tutti_boot::protocol::RANK_VARIABLE;
 use tutti_boot::{Launcher, abort_status};
-use tutti_engine::{Engine, Failure, Roster, Setup};
+use tutti_engine::{Engine, Roster, Setup};
+use tutti_params::Params;
 use tutti_sys::process::{exit_now, stdio};
 
 use super::fork;
@@ -18,18 +18,33 @@ static LAUNCHER: OnceLock<Result<Launcher, String>> = OnceLock::new();
 /// Connects on first use, which waits for no other rank.
 pub fn launcher() -> Result<&'static Launcher> {
     let connection = LAUNCHER.get_or_init(|| Launcher::connect().map_err(|error| error.to_string()));
-    connection.as_ref().map_err(|cause| Error::new(Class::Other, format!("Cannot join the job: {cause}.")))
+    connection.as_ref().map_err(|cause| cannot_join(cause))
+}
+
+/// Under a foreign launcher, the first call waits for the other ranks.
+pub(super) fn join(params: &Params) -> Result<&'static Launcher> {
+    let launcher = launcher()?;
+    launcher.meet(params).map(|()| launcher).map_err(cannot_join)
+}
+
+fn cannot_join(cause: &str) -> Error {
+    Error::new(Class::Other, format!("Cannot join the job: {cause}."))
+}
+
+pub(crate) fn launcher_lost() -> Error {
+    let sign = launcher().ok().and_then(Launcher::sign_of_loss).map(|sign| format!(": {sign}")).unwrap_or_default();
+    Error::new(Class::ProcAborted, format!("The launcher that started this job is gone{sign}."))
 }
 
 /// This process's rank, as far as that can be told without connecting.
 pub(super) fn expected_rank() -> u32 {
     let connected = LAUNCHER.get().and_then(|launcher| launcher.as_ref().ok()).map(Launcher::rank);
-    connected.or_else(|| std::env::var(RANK_VARIABLE).ok()?.parse().ok()).unwrap_or(0)
+    connected.unwrap_or_else(Launcher::expected_rank)
 }
 
 /// Fails if the launcher has gone. A teardown that never had to wait has not noticed that.
 pub(super) fn check_launcher() -> Result<()> {
-    if launcher()?.is_lost() { Err(Box::new(Failure::LauncherLost).into()) } else { Ok(()) }
+    if launcher()?.probe_loss() { Err(launcher_lost()) } else { Ok(()) }
 }
 
 /// Ends the job, without taking the lock. A forked child ends only itself.

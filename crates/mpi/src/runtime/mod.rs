@@ -106,7 +106,7 @@ impl Process {
         let params = self.with_written_values(params);
         let is_victim = params.fault_rank.is_none_or(|rank| rank == link::expected_rank());
         tutti_sys::fault::fail_at(if is_victim { params.fault_step } else { 0 });
-        let launcher = link::launcher()?;
+        let launcher = link::join(&params)?;
         self.start_engine(launcher)?.configure(&params);
         if params.crash_backtrace {
             launcher.report_crashes();

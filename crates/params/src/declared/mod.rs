@@ -8,6 +8,8 @@ mod launch;
 #[macro_use]
 mod pretend;
 #[macro_use]
+mod foreign;
+#[macro_use]
 mod hosts;
 #[macro_use]
 mod engine;
@@ -26,4 +28,4 @@ pub use coll::*;
 pub use hosts::RemoteLauncher;
 pub use launch::InitialErrhandler;
 
-gather_areas! { [launch hosts pretend engine tcp coll window check fault] {} {} }
+gather_areas! { [launch hosts pretend foreign engine tcp coll window check fault] {} {} }
