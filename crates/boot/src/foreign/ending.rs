@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use tutti_sys::process::{self, Pid, stdio};
 
-use super::{Foreign, JOINED, PATIENCE};
+use super::{Foreign, JOINED, Neighbourhood, PATIENCE};
 use crate::board::Phase;
 
 /// A launcher that is asked to end the job drops the output that it has not read.
@@ -77,11 +77,16 @@ impl Foreign {
         if self.manager.loss().is_none() {
             wait_until(TIME_TO_READ, || [libc::STDOUT_FILENO, libc::STDERR_FILENO].into_iter().all(is_drained));
             std::thread::sleep(TIME_TO_PASS_ON);
-            if HAS_SPOKEN_LAST.swap(true, SeqCst) || self.manager.abort(status) {
+            if HAS_SPOKEN_LAST.swap(true, SeqCst) || self.raise_alarm(status) || self.manager.abort(status) {
                 wait_until(TIME_TO_BE_KILLED, || self.manager.loss().is_some());
             }
         }
         process::exit_now(status.into())
+    }
+
+    fn raise_alarm(&self, status: u8) -> bool {
+        let Some(Neighbourhood { alarm: Some(alarm), roll, .. }) = self.neighbourhood.get() else { return false };
+        alarm.raise(status, roll)
     }
 }
 

@@ -15,6 +15,7 @@ use tutti_sys::process::{self, Pid};
 use tutti_sys::socket::{Connection, Listener, Poller};
 use tutti_sys::topology::format_cpu_list;
 
+use super::alarm::Alarm;
 use super::crowding::{Allowance, is_crowded};
 use super::{Deadline, Greeting, Manager, Neighbourhood, Roll, malformed};
 use crate::Field;
@@ -33,6 +34,7 @@ records! {
         pub socket: String,
         /// Empty on one node.
         pub record: String,
+        pub alarm_port: u32,
         /// The first host's counts, and so does its secret.
         pub job: u32,
         pub secret: Vec<u32>,
@@ -44,7 +46,7 @@ records! {
         pub allowance: Allowance,
     }
 
-    /// Carries the segment, the board, the roll, and on several nodes the directory and the rank's listener.
+    /// Carries the segment, the board, the roll, perhaps an alarm, and on several nodes the directory and a listener.
     pub struct Welcome {
         pub job: u32,
         pub is_crowded: bool,
@@ -72,9 +74,12 @@ pub(super) fn attend(manager: &dyn Manager, me: Greeting, params: &Params) -> io
     let (Welcome { job, is_crowded }, mut descriptors) =
         if ranks[0] == rank { meeting.host(params)? } else { meeting.visit()? };
     let cluster = meeting.spans_nodes().then(|| Cluster::take(&mut descriptors)).transpose()?;
+    let alarm = descriptors.split_off(descriptors.len().min(3));
+    let directory = cluster.as_ref().map(|cluster| &cluster.directory);
+    let alarm = manager.drops_status().then(|| Alarm::open(alarm, directory, rank)).transpose()?;
     let [segment, board, roll] = <[OwnedFd; 3]>::try_from(descriptors).map_err(|_| malformed("the welcome"))?;
-    let (board, roll) = (Arc::new(Board::open(board.as_fd(), size)?), Roll::open(roll.as_fd(), ranks.len())?);
-    Ok((Node { job, segment, board: board.clone(), is_crowded, cluster }, Neighbourhood { ranks, roll, board }))
+    let (board, roll) = (Arc::new(Board::open(board.as_fd(), size)?), Roll::open(roll, ranks.len())?);
+    Ok((Node { job, segment, board: board.clone(), is_crowded, cluster }, Neighbourhood { ranks, roll, alarm, board }))
 }
 
 impl Meeting<'_> {
@@ -96,19 +101,24 @@ impl Meeting<'_> {
     fn host(&self, params: &Params) -> io::Result<(Welcome, Vec<OwnedFd>)> {
         let socket = format!("tutti-node-{:016x}", process::random());
         let listener = Kept::new(Listener::bind(&socket)?);
-        let doors = self.spans_nodes().then(|| Doors::open(self.neighbours.len(), params)).transpose()?;
+        let has_alarm = self.manager.drops_status();
+        let open_doors = || Doors::open(self.neighbours.len() + usize::from(has_alarm), params);
+        let mut doors = self.spans_nodes().then(open_doors).transpose()?;
+        let alarm_door =
+            doors.as_mut().filter(|_| has_alarm).and_then(|doors| doors.listeners.pop().zip(doors.record.ports.pop()));
+        let alarm_port = alarm_door.as_ref().map_or(0, |&(_, port)| port.into());
         let record = doors.as_ref().map(|doors| doors.record.encode()).unwrap_or_default();
         let secret = if doors.is_some() && self.rank == 0 { Secret::random()?.0.map(u32::from).into() } else { vec![] };
-        let entry = Entry { socket, record, job: new_job_number(), secret };
+        let entry = Entry { socket, record, alarm_port, job: new_job_number(), secret };
         self.manager.put((VERSION.to_text() + &entry.to_text()).as_bytes(), self.deadline)?;
 
         let places = if doors.is_some() { self.manager.places()? } else { vec![0; self.size as usize] };
         let (node_of, hosts) = number_nodes(&places);
         self.manager.exchange(&[self.neighbours, &hosts], self.deadline)?;
-        let (job, directory) = match doors {
-            Some(_) => self.compile_directory(&node_of, &hosts).map(|(job, directory)| (job, Some(directory)))?,
-            None => (entry.job, None),
-        };
+        let entry_of = |&host: &u32| if host == self.rank { Ok(entry.clone()) } else { self.entry_of(host) };
+        let entries = hosts.iter().map(entry_of).collect::<io::Result<Vec<_>>>()?;
+        let directory = doors.is_some().then(|| compile_directory(&node_of, &entries)).transpose()?;
+        let alarm_ports: Vec<_> = entries.iter().map(|entry| entry.alarm_port).collect();
 
         let guests = self.admit(&listener)?;
         let own = self.arrival();
@@ -119,9 +129,11 @@ impl Meeting<'_> {
             // They differ for a rank in a pid namespace of its own.
             pids.push(Some(connection.peer()?.pid).filter(|&pid| pid == arrival.pid));
         }
-        let welcome = Welcome { job, is_crowded: is_crowded(&allowances) };
-        let mut shared = vec![memfd(c"tutti-segment", 0)?, Board::create(self.size)?.1, Roll::create(&pids)?];
-        shared.extend(directory);
+        let welcome = Welcome { job: entries[0].job, is_crowded: is_crowded(&allowances) };
+        let mut shared =
+            vec![memfd(c"tutti-segment", 0)?, Board::create(self.size)?.1, Roll::create(&pids, &alarm_ports)?];
+        shared.extend(has_alarm.then(Alarm::new_bell).transpose()?);
+        shared.extend(alarm_door.map(|(listener, _)| listener).into_iter().chain(directory));
         let mut listeners = doors.into_iter().flat_map(|doors| doors.listeners);
         let own_listener = listeners.next();
         for (_, connection) in guests.iter() {
@@ -132,15 +144,6 @@ impl Meeting<'_> {
         drop((Kept::into_inner(guests), Kept::into_inner(listener)));
         shared.extend(own_listener);
         Ok((welcome, shared))
-    }
-
-    /// Returns the job's number too.
-    fn compile_directory(&self, node_of: &[u32], hosts: &[u32]) -> io::Result<(u32, OwnedFd)> {
-        let entries = hosts.iter().map(|&host| self.entry_of(host)).collect::<io::Result<Vec<_>>>()?;
-        let records: Option<Vec<_>> = entries.iter().map(|entry| NodeRecord::decode(&entry.record)).collect();
-        let secret = <[u32; 32]>::try_from(&entries[0].secret[..]).map_err(|_| malformed("the job's secret"))?;
-        let records = records.ok_or_else(|| malformed("a node's record"))?;
-        Ok((entries[0].job, Directory::write(&Secret(secret.map(|byte| byte as u8)), node_of, &records)?))
     }
 
     /// Returns the guests in rank order.
@@ -201,6 +204,13 @@ impl Meeting<'_> {
     fn spans_nodes(&self) -> bool {
         self.neighbours.len() < self.size as usize
     }
+}
+
+fn compile_directory(node_of: &[u32], entries: &[Entry]) -> io::Result<OwnedFd> {
+    let records: Option<Vec<_>> = entries.iter().map(|entry| NodeRecord::decode(&entry.record)).collect();
+    let secret = <[u32; 32]>::try_from(&entries[0].secret[..]).map_err(|_| malformed("the job's secret"))?;
+    let records = records.ok_or_else(|| malformed("a node's record"))?;
+    Directory::write(&Secret(secret.map(|byte| byte as u8)), node_of, &records)
 }
 
 /// Numbers the nodes in the order of their lowest ranks. Returns each rank's node, and each node's lowest rank.

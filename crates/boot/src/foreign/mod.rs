@@ -3,6 +3,7 @@
 //! Such a launcher only numbers the ranks and keeps a store. The ranks do the rest of `mpiexec`'s work themselves: a
 //! node's lowest rank sets the node up ([`meeting`]), and each rank watches for a neighbour's end ([`vigil`]).
 
+mod alarm;
 mod ancestry;
 mod crowding;
 mod detect;
@@ -57,7 +58,12 @@ trait Manager: Send + Sync {
     /// Brings `loss` up to date.
     fn probe(&self) {}
 
-    /// Asks for the end of the job. Returns whether the launcher will end this process too, and exit with `status`.
+    /// Whether the launcher ignores the status that `abort` gives it.
+    fn drops_status(&self) -> bool {
+        false
+    }
+
+    /// Asks for the end of the job, and returns whether the launcher has been told.
     fn abort(&self, status: u8) -> bool;
 
     fn take_leave(&self);
@@ -86,6 +92,7 @@ pub(crate) struct Foreign {
 struct Neighbourhood {
     ranks: Vec<u32>,
     roll: Roll,
+    alarm: Option<alarm::Alarm>,
     board: Arc<Board>,
 }
 

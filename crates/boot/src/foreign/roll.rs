@@ -1,7 +1,9 @@
 //! Memory in which a node's ranks find each other's pids, and settle who reports a failure.
 
+use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::FileExt;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -17,19 +19,29 @@ const IS_POSTED: u32 = 1 << 8;
 const REPORT_BEGUN: u32 = 1;
 const REPORT_DONE: u32 = 2;
 
-pub(crate) struct Roll(Mapping);
+/// Words: the job's status, the state of the crash report, each seat's pid, and each node's port for the alarm.
+pub(crate) struct Roll {
+    memory: Mapping,
+    seats: usize,
+}
 
 impl Roll {
-    /// By seat. `None` is a process whose pid means something else to the others.
-    pub(super) fn create(pids: &[Option<Pid>]) -> io::Result<OwnedFd> {
-        let fd = memfd(c"tutti-roll", Self::bytes_for(pids.len()))?;
-        let roll = Self::open(fd.as_fd(), pids.len())?;
-        roll.words()[HEAD_WORDS..].iter().zip(pids).for_each(|(word, pid)| word.store(pid.unwrap_or(0) as u32, SeqCst));
-        Ok(fd)
+    /// A pid is `None` if it means something else to the other ranks.
+    pub(super) fn create(pids: &[Option<Pid>], alarm_ports: &[u32]) -> io::Result<OwnedFd> {
+        let pids = pids.iter().map(|pid| pid.unwrap_or(0) as u32);
+        let words = [0; HEAD_WORDS].into_iter().chain(pids).chain(alarm_ports.iter().copied());
+        let bytes: Vec<u8> = words.flat_map(u32::to_ne_bytes).collect();
+        let file = File::from(memfd(c"tutti-roll", bytes.len())?);
+        file.write_all_at(&bytes, 0).map(|()| file.into())
     }
 
-    pub(super) fn open(fd: BorrowedFd<'_>, seats: usize) -> io::Result<Self> {
-        Mapping::shared(fd, Self::bytes_for(seats)).map(Self)
+    pub(super) fn open(fd: OwnedFd, seats: usize) -> io::Result<Self> {
+        let file = File::from(fd);
+        Ok(Self { memory: Mapping::shared(file.as_fd(), file.metadata()?.len() as usize)?, seats })
+    }
+
+    pub(super) fn alarm_port(&self, node: u32) -> u16 {
+        self.words()[HEAD_WORDS + self.seats + node as usize].load(SeqCst) as u16
     }
 
     pub(super) fn pid(&self, seat: usize) -> Option<Pid> {
@@ -58,12 +70,8 @@ impl Roll {
         super::ending::wait_until(super::PATIENCE, || state.load(SeqCst) == REPORT_DONE);
     }
 
-    fn bytes_for(seats: usize) -> usize {
-        (HEAD_WORDS + seats) * size_of::<AtomicU32>()
-    }
-
     fn words(&self) -> &[AtomicU32] {
         // SAFETY: the mapping is page-aligned, lives as long as `self`, and is only used atomically.
-        unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len() / size_of::<AtomicU32>()) }
+        unsafe { std::slice::from_raw_parts(self.memory.as_ptr().cast(), self.memory.len() / size_of::<AtomicU32>()) }
     }
 }

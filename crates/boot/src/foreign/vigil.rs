@@ -4,7 +4,7 @@
 
 use std::io;
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tutti_sys::process::{self, Pid, Status};
 use tutti_sys::socket::Poller;
@@ -15,49 +15,86 @@ use crate::board::Phase;
 
 /// A launcher that ends the job by itself knows how the rank died, so it goes first.
 const LAUNCHERS_TURN: Duration = Duration::from_millis(500);
+/// Ranks that have not heard the alarm yet would take this one's end for a failure of its own.
+const ALARMS_TURN: Duration = Duration::from_millis(100);
 const POLL_WITHOUT_PIDFDS: Duration = Duration::from_millis(100);
 
+const NEIGHBOUR: u64 = 0;
+const BELL: u64 = 1;
+const CALL: u64 = 2;
+
+struct Vigil {
+    foreign: &'static Foreign,
+    neighbourhood: &'static Neighbourhood,
+    poller: Poller,
+}
+
 pub(super) fn start(foreign: &'static Foreign, neighbourhood: &'static Neighbourhood) -> io::Result<()> {
-    let Neighbourhood { ranks, roll, board } = neighbourhood;
-    let own_seat = ranks.partition_point(|&rank| rank < foreign.greeting.rank);
-    if ranks.len() == 1 || roll.pid(own_seat).is_none() {
+    let poller = Poller::new()?;
+    if let Some(alarm) = &neighbourhood.alarm {
+        poller.add(&alarm.bell, BELL)?;
+        alarm.line.iter().try_for_each(|line| poller.add(&line.listener, CALL))?;
+    } else if neighbourhood.ranks.len() == 1 {
         return Ok(());
     }
-    let keep = move || {
+    spawn_without_signals("tutti-vigil", move || Vigil { foreign, neighbourhood, poller }.keep()).map(drop)
+}
+
+impl Vigil {
+    fn keep(&self) {
+        let Neighbourhood { ranks, roll, board, alarm } = self.neighbourhood;
+        let own_seat = ranks.partition_point(|&rank| rank < self.foreign.greeting.rank);
+        let can_see_pids = roll.pid(own_seat).is_some();
         for seat in (own_seat + 1..ranks.len()).chain(0..own_seat) {
-            let Some(pid) = roll.pid(seat).filter(|_| !board.has_ended(ranks[seat])) else { continue };
-            await_end(pid);
+            let Some(pid) = roll.pid(seat).filter(|_| can_see_pids && !board.has_ended(ranks[seat])) else { continue };
+            self.await_end(pid);
             if board.phase(ranks[seat]) != Phase::AfterMpi {
-                fail_for(foreign, neighbourhood, ranks[seat], pid);
+                self.fail_for(ranks[seat], pid);
             }
             board.mark_ended(ranks[seat]);
         }
-    };
-    spawn_without_signals("tutti-vigil", keep).map(drop)
-}
+        while alarm.is_some() {
+            self.wait(None);
+        }
+    }
 
-fn fail_for(foreign: &Foreign, Neighbourhood { roll, .. }: &Neighbourhood, rank: u32, pid: Pid) -> ! {
-    sleep(LAUNCHERS_TURN);
-    let status = roll.status().unwrap_or_else(|| {
-        ending::say(rank, pid, "ended without calling MPI_Finalize");
-        1
-    });
-    foreign.end_job(status)
-}
+    fn fail_for(&self, rank: u32, pid: Pid) -> ! {
+        let end_of_turn = Instant::now() + LAUNCHERS_TURN;
+        while Instant::now() < end_of_turn {
+            self.wait(Some(end_of_turn));
+        }
+        let status = self.neighbourhood.roll.status().unwrap_or_else(|| {
+            ending::say(rank, pid, "ended without calling MPI_Finalize");
+            1
+        });
+        self.foreign.end_job(status)
+    }
 
-fn await_end(pid: Pid) {
-    let watched = process::watch(pid).and_then(|pidfd| {
-        let poller = Poller::new()?;
-        poller.add(&pidfd, 0).map(|()| (poller, pidfd))
-    });
-    match watched {
-        Ok((poller, _pidfd)) => while poller.wait(None).next().is_none() {},
-        Err(_) => {
-            // A first thread that has ended stays listed while the others run.
-            while Status::of(pid).map_or_else(|| exists(pid), |status| status.state != 'Z' || status.threads > 1) {
-                sleep(POLL_WITHOUT_PIDFDS);
+    fn await_end(&self, pid: Pid) {
+        match process::watch(pid).and_then(|pidfd| self.poller.add(&pidfd, NEIGHBOUR).map(|()| pidfd)) {
+            Ok(pidfd) => {
+                while !self.wait(None) {}
+                self.poller.remove(pidfd);
+            }
+            Err(_) => {
+                // A first thread that has ended stays listed while the others run.
+                while Status::of(pid).map_or_else(|| exists(pid), |status| status.state != 'Z' || status.threads > 1) {
+                    self.wait(Some(Instant::now() + POLL_WITHOUT_PIDFDS));
+                }
             }
         }
+    }
+
+    /// Attends to the alarm, and returns whether the neighbour has ended.
+    fn wait(&self, deadline: Option<Instant>) -> bool {
+        let Neighbourhood { roll, alarm, .. } = self.neighbourhood;
+        let tokens: Vec<_> = self.poller.wait(deadline).collect();
+        if tokens.contains(&BELL) {
+            sleep(ALARMS_TURN);
+            process::exit_now(roll.status().unwrap_or(1).into());
+        }
+        alarm.iter().filter(|_| tokens.contains(&CALL)).for_each(|alarm| alarm.answer(roll));
+        tokens.contains(&NEIGHBOUR)
     }
 }
 

@@ -171,9 +171,12 @@ impl Manager for Client {
     fn abort(&self, status: u8) -> bool {
         let mut line = io::Cursor::new([0; 32]);
         _ = writeln!(line, "cmd=abort exitcode={status}");
-        let is_sent = { self.socket }.write_all(&line.get_ref()[..line.position() as usize]).is_ok();
-        // Slurm, which names the store after the step, ignores the code. It takes the status of a rank that exits.
-        is_sent && !self.store.bytes().all(|letter| letter.is_ascii_digit() || letter == b'.')
+        { self.socket }.write_all(&line.get_ref()[..line.position() as usize]).is_ok()
+    }
+
+    /// Slurm does, and is known by naming its store after the step.
+    fn drops_status(&self) -> bool {
+        self.store.bytes().all(|letter| letter.is_ascii_digit() || letter == b'.')
     }
 
     fn take_leave(&self) {
