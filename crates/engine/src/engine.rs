@@ -9,8 +9,9 @@ use std::sync::Arc;
 use tutti_boot::nodes::{Cluster, Directory};
 use tutti_params::Params;
 use tutti_sys::lock::BiasedLock;
-use tutti_transport::MAX_PAYLOAD;
+use tutti_transport::net::Nudger;
 use tutti_transport::shm::{Bellpull, Shm};
+use tutti_transport::{INLINE_PAYLOAD, MAX_PAYLOAD};
 
 use crate::far::Far;
 use crate::meter::Meter;
@@ -67,13 +68,22 @@ pub struct Engine {
     pub(crate) observation: Observation,
 }
 
-/// A process of another job cannot be rung, and notices the change when its nap ends.
+/// A far peer to which there is no connection cannot be rung, and notices the change when its nap ends.
 #[derive(Clone)]
-pub struct Doorbell(Option<Bellpull>);
+pub struct Doorbell(Bell);
+
+#[derive(Clone)]
+enum Bell {
+    Near(Bellpull),
+    Far(Option<Nudger>),
+}
 
 impl Doorbell {
     pub fn ring(&self) {
-        self.0.iter().for_each(Bellpull::ring);
+        match &self.0 {
+            Bell::Near(bellpull) => bellpull.ring(),
+            Bell::Far(nudger) => nudger.iter().for_each(Nudger::nudge),
+        }
     }
 }
 
@@ -99,7 +109,10 @@ pub(crate) struct State {
 
 #[derive(Default)]
 pub(crate) struct Limits {
+    /// The largest message that is eager for every peer, however congested.
+    pub always_eager: usize,
     pub eager: usize,
+    pub far_eager: usize,
     pub single_copy: bool,
     /// The smallest message that the kernel is asked to copy without trying a stream first.
     pub single_copy_from: usize,
@@ -109,10 +122,16 @@ pub(crate) struct Limits {
 impl Engine {
     pub fn new(setup: Setup<'_>) -> io::Result<Self> {
         let Setup { lock, job, rank, size, segment, cluster, crowded, roster } = setup;
+        let shm = match cluster.map(|cluster| &cluster.directory) {
+            None => Shm::attach(segment, rank, 0..size, crowded)?,
+            Some(directory) => {
+                Shm::attach(segment, rank, directory.ranks_on(directory.node_of(rank)).iter().copied(), crowded)?
+            }
+        };
         let state = State {
             me: Peer(rank),
-            shm: Shm::attach(segment, rank, size, crowded)?,
-            far: Far::new(job, rank, size),
+            far: Far::new(job, Peer(rank), size, cluster, &shm)?,
+            shm,
             limits: Limits::default(),
             requests: Requests::new(),
             posted: Posted::new(),
@@ -149,7 +168,10 @@ impl Engine {
 
     /// Ranks may differ in all of these at any moment: a packet says which protocol it belongs to.
     pub fn configure(&self, params: &Params) {
+        self.state().far.configure(params);
         self.state().limits = Limits {
+            always_eager: INLINE_PAYLOAD.min(params.shm_eager_limit).min(params.tcp_eager_limit),
+            far_eager: params.tcp_eager_limit.min(MAX_PAYLOAD),
             eager: params.shm_eager_limit.min(MAX_PAYLOAD),
             single_copy: params.shm_single_copy,
             single_copy_from: if self.crowded { params.shm_single_copy_threshold } else { usize::MAX },
@@ -184,13 +206,16 @@ impl Engine {
     #[inline]
     pub fn wake(&self, peer: Peer) {
         let state = &mut *self.state();
-        if state.is_near(peer) { state.shm.wake(peer.0) } else { state.notify(peer, wire::Note::about(wire::WAKE, 0)) }
+        if state.is_near(peer) { state.shm.wake(peer.0) } else { state.far.wake(peer) }
     }
 
     /// The same as `wake`, for a thread that does not hold the lock.
     pub fn doorbell(&self, peer: Peer) -> Doorbell {
-        let state = self.state();
-        Doorbell(state.is_near(peer).then(|| state.shm.bellpull(peer.0)))
+        let State { shm, far, .. } = &*self.state();
+        Doorbell(match shm.has_rank(peer.0) {
+            true => Bell::Near(shm.bellpull(peer.0)),
+            false => Bell::Far(far.net.as_ref().map(|net| net.nudger(far.contacts.address(peer)))),
+        })
     }
 
     #[inline(always)]

@@ -1,27 +1,31 @@
-//! Peers that share no segment with this process: those of other jobs.
+//! Peers that share no segment with this process: ranks on other nodes, and processes of other jobs.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::io;
 
+use tutti_boot::nodes::{Cluster, Secret};
 use tutti_datatype::Buffer;
-use tutti_transport::net::{Door, MAX_DIVISIBLE, Net};
+use tutti_params::Params;
+use tutti_transport::net::{Identity, Line, Net};
+use tutti_transport::shm::Shm;
 use tutti_transport::{Header, INLINE_PAYLOAD, MAX_PAYLOAD, Packet};
 
+use crate::contacts::Contacts;
 use crate::engine::State;
+use crate::introduction::Site;
 use crate::requests::Stage;
+use crate::strangers::guest_key;
 use crate::wire::{self, Note};
-use crate::{Engine, Envelope, Failure, Group, Peer, Request};
+use crate::{Engine, Envelope, Peer, Request};
 
 pub(crate) struct Far {
-    job: u32,
-    size: u32,
-    /// A process that cannot open one can still work within its job.
-    door: io::Result<Door>,
-    /// Present once this process has heard of a far peer.
+    pub contacts: Contacts,
+    /// Present if the job has several nodes, or once this process expects strangers.
     pub net: Option<Box<Net>>,
-    /// The addresses of the peers that follow the job's own ranks.
-    strangers: Vec<u64>,
-    peers: HashMap<u64, Peer>,
+    pub expects_strangers: bool,
+    pub guest_key: [u64; 2],
+    /// For the doors that a job of one node opens late.
+    pub params: Box<Params>,
     /// Where scattered data is packed.
     stage: Vec<u8>,
     /// Peers that somebody waits for, so that their end must be noticed.
@@ -33,53 +37,49 @@ pub(crate) struct Far {
 }
 
 impl Far {
-    pub fn new(job: u32, rank: u32, size: u32) -> Self {
-        let door = Door::open(u64::from(job) << 32 | u64::from(rank));
-        let (net, strangers, peers, stage, watched, congested, throttled) = Default::default();
-        Self { job, size, door, net, strangers, peers, stage, watched, congested, throttled }
-    }
-
-    pub fn address(&self, peer: Peer) -> u64 {
-        match peer.0.checked_sub(self.size) {
-            None => u64::from(self.job) << 32 | u64::from(peer.0),
-            Some(stranger) => self.strangers[stranger as usize],
+    /// On one node, it opens nothing.
+    pub fn new(job: u32, me: Peer, size: u32, cluster: Option<&Cluster>, shm: &Shm) -> io::Result<Self> {
+        let contacts = Contacts::new(job, size, cluster.map(|cluster| cluster.directory.clone()));
+        let (net, expects_strangers, key, params, stage, watched, congested, throttled) = Default::default();
+        let mut far =
+            Self { contacts, net, expects_strangers, guest_key: key, params, stage, watched, congested, throttled };
+        if let Some(Cluster { directory, listener }) = cluster {
+            let secret = directory.secret();
+            far.contacts.own_addresses = directory.record(directory.node_of(me.0)).addresses;
+            far.start(me, secret, guest_key(&secret, job), shm)?.listen_on_tcp(listener.try_clone()?)?;
         }
+        Ok(far)
     }
 
-    fn peer_at(&mut self, address: u64) -> Peer {
-        if (address >> 32) as u32 == self.job && (address as u32) < self.size {
-            return Peer(address as u32);
-        }
-        *self.peers.entry(address).or_insert_with(|| {
-            self.strangers.push(address);
-            Peer(self.size + self.strangers.len() as u32 - 1)
-        })
+    pub fn start(&mut self, me: Peer, job_key: Secret, guest_key: [u64; 2], shm: &Shm) -> io::Result<&Net> {
+        self.guest_key = guest_key;
+        let guest_key = Site { key: guest_key, ips: Vec::new() }.secret();
+        let net = Net::new(Identity { address: self.contacts.address(me), job_key, guest_key }, shm.bellpull(me.0))?;
+        Ok(self.net.insert(Box::new(net)))
     }
 
-    pub fn strangers(&self) -> impl ExactSizeIterator<Item = Peer> + use<> {
-        (self.size..self.size + self.strangers.len() as u32).map(Peer)
+    pub fn configure(&mut self, params: &Params) {
+        (*self.params).clone_from(params);
+        self.net.iter_mut().for_each(|net| net.resume());
     }
 
-    pub fn loss_of(&self, peer: Peer) -> Option<Failure> {
-        let cause = self.net.as_ref()?.loss_of(self.address(peer))?;
-        let has_ended = matches!(
-            cause.kind(),
-            io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset | io::ErrorKind::ConnectionRefused
-        );
-        Some(Failure::StrangerLost { rank: self.address(peer) as u32, cause: (!has_ended).then(|| cause.to_string()) })
+    /// Dials `peer` unless that has been done.
+    fn line_to(&mut self, peer: Peer) -> (&mut Net, Line) {
+        let net = self.net.as_mut().expect("a far peer comes from the directory, from `recognise` or from the net");
+        let line = net.line_to(self.contacts.address(peer), || self.contacts.card(peer));
+        (net, line)
     }
 
-    /// The most bytes of a stream that go into one packet.
-    pub fn piece(buffer: &Buffer) -> usize {
-        if buffer.contiguous().is_some() { MAX_DIVISIBLE } else { MAX_PAYLOAD }
+    /// How many of the `left` bytes of a stream go into the next packet. 0 means that there is no room.
+    pub fn piece(&mut self, to: Peer, buffer: &Buffer, left: usize) -> usize {
+        let (net, line) = self.line_to(to);
+        net.room(line, if buffer.contiguous().is_some() { left } else { left.min(MAX_PAYLOAD) })
     }
 
     /// # Safety
     /// The range must lie within the buffer, and fit into one packet.
     #[inline(never)]
     pub unsafe fn try_send(&mut self, to: Peer, header: Header, buffer: &Buffer, offset: usize, len: usize) -> bool {
-        let address = self.address(to);
-        let net = self.net.as_mut().expect("a far peer comes from `recognise` or from the net");
         // SAFETY: the caller vouches for the range, and the stage has room for it.
         unsafe {
             let payload = buffer.contiguous().map(|start| start.wrapping_add(offset)).unwrap_or_else(|| {
@@ -87,61 +87,19 @@ impl Far {
                 buffer.pack(offset, self.stage.as_mut_ptr(), len);
                 self.stage.as_mut_ptr()
             });
-            net.try_send(address, header, payload, len, header.kind == wire::DATA)
+            let (net, line) = self.line_to(to);
+            net.try_send(line, header, payload, len, header.kind == wire::DATA)
         }
+    }
+
+    #[inline(never)]
+    pub fn wake(&mut self, peer: Peer) {
+        let (net, line) = self.line_to(peer);
+        net.nudge(line);
     }
 }
 
 impl Engine {
-    /// A name for `peer` that means the same in every process.
-    pub fn address(&self, peer: Peer) -> u64 {
-        self.state().far.address(peer)
-    }
-
-    /// What another process needs in order to reach the members of `group`.
-    pub fn introduce(&self, group: &Group) -> Vec<u64> {
-        group.peers().map(|peer| self.address(peer)).collect()
-    }
-
-    /// The group that another process has introduced.
-    pub fn recognise(&self, introduction: &[u64]) -> io::Result<Group> {
-        let job = self.state().far.job;
-        if introduction.iter().any(|&address| (address >> 32) as u32 != job) {
-            self.expect_strangers()?;
-        }
-        let far = &mut self.state().far;
-        Ok(Group::new(introduction.iter().map(|&address| far.peer_at(address)).collect()))
-    }
-
-    /// From now on, processes that this one has not heard of can send to it.
-    pub fn expect_strangers(&self) -> io::Result<()> {
-        let State { far, shm, me, .. } = &mut *self.state();
-        if far.net.is_none() {
-            let door = far.door.as_ref().map_err(|error| io::Error::new(error.kind(), error.to_string()))?;
-            far.net = Some(Box::new(Net::new(door, shm.bellpull(me.0))?));
-            // Another thread may be asleep, with nobody watching the sockets for it.
-            shm.wake(me.0);
-        }
-        Ok(())
-    }
-
-    /// Whether all of `group` is of this process's own job.
-    #[inline]
-    pub fn is_within_this_job(&self, group: &Group) -> bool {
-        group.end() <= self.size
-    }
-
-    /// Whether `peer` is a rank of this process's own job.
-    pub fn is_of_this_job(&self, peer: Peer) -> bool {
-        peer.0 < self.size
-    }
-
-    /// Makes other jobs see this process as ended. Nothing may be sent to them afterwards.
-    pub fn hang_up(&self) {
-        let far = &mut self.state().far;
-        (far.net, far.door) = (None, Err(io::Error::other("the process is exiting")));
-    }
-
     /// Ends the threads that the engine has started. They come back when they are needed.
     pub fn rest(&self) {
         self.state().far.net.iter_mut().for_each(|net| net.rest());
@@ -157,7 +115,8 @@ impl State {
     /// Handles what has come through the net, and returns whether anything has.
     #[inline(never)]
     pub(crate) fn poll_far(&mut self) -> bool {
-        let mut has_received = self.far.net.as_mut().is_some_and(|net| net.poll());
+        let mut has_received = false;
+        self.far.net.iter_mut().for_each(|net| net.poll());
         while let Some(packet) = self.next_far_packet() {
             has_received = true;
             let envelope = Envelope::of(packet.header);
@@ -173,7 +132,7 @@ impl State {
                 _ => {}
             }
         }
-        has_received
+        self.far.net.as_mut().is_some_and(|net| net.finish_poll()) || has_received
     }
 
     fn next_far_packet(&mut self) -> Option<Packet> {
@@ -188,7 +147,12 @@ impl State {
         };
         // SAFETY: the place is the rest of a receive's buffer.
         let (address, piece) = unsafe { self.far.net.as_mut()?.next(place) }?;
-        Some(Packet { from: self.far.peer_at(address).0, header: piece.header, payload: piece.payload, len: piece.len })
+        Some(Packet {
+            from: self.far.contacts.peer_at(address).0,
+            header: piece.header,
+            payload: piece.payload,
+            len: piece.len,
+        })
     }
 
     fn keep_far(&mut self, packet: &Packet) {
@@ -200,12 +164,14 @@ impl State {
 
     /// A peer's end shows only on a connection to it.
     pub(crate) fn watch_awaited_peers(&mut self) {
+        if self.far.net.is_none() {
+            return;
+        }
         let mut awaited = std::mem::take(&mut self.far.watched);
         awaited
             .extend(self.requests.in_flight().filter_map(|(_, entry)| entry.peer).filter(|&peer| !self.is_near(peer)));
         for peer in awaited {
-            let address = self.far.address(peer);
-            self.far.net.iter_mut().for_each(|net| net.keep_an_eye_on(address));
+            self.far.line_to(peer);
         }
     }
 

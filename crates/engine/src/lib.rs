@@ -4,10 +4,12 @@
 
 mod arrival;
 mod channel;
+mod contacts;
 mod engine;
 mod far;
 mod fetch;
 mod group;
+mod introduction;
 mod loss;
 mod meter;
 mod nodes;
@@ -18,6 +20,7 @@ mod receive;
 mod requests;
 mod send;
 mod stall;
+mod strangers;
 mod task;
 pub mod testing;
 mod unexpected;

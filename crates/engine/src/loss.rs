@@ -1,5 +1,7 @@
 //! Nobody waits for the dead.
 
+use tutti_sys::clock;
+
 use crate::engine::State;
 use crate::far::Far;
 use crate::requests::Stage;
@@ -7,12 +9,14 @@ use crate::{Engine, Failure, Peer};
 
 /// Enough to empty a full queue, even if each round takes a single packet.
 const ROUNDS_TO_DRAIN: usize = 1024;
+/// A closed connection can outrun the launcher, which knows why a rank has ended and should be the one to say so.
+const SECONDS_FOR_THE_LAUNCHER: f64 = 1.0;
 
 impl Engine {
     /// Whether `peer` has ended, and nothing more will arrive from it. Asking makes sure that its end gets noticed.
     #[inline]
     pub fn is_lost(&self, peer: Peer) -> bool {
-        if !self.is_of_this_job(peer) {
+        if !self.state().is_near(peer) {
             self.state().far.watched.insert(peer);
         }
         self.is_known_lost(peer)
@@ -20,16 +24,16 @@ impl Engine {
 
     /// The failure of what needs a peer that is lost.
     pub fn loss_of(&self, peer: Peer) -> Failure {
-        self.state().far.loss_of(peer).unwrap_or(Failure::PeerLost { peer })
+        self.state().far.loss_of(peer)
     }
 
     /// Whether a process of another job might still send something. Watching one at a time is enough to tell.
     pub(crate) fn has_living_strangers(&self) -> bool {
-        let living = self.state().far.strangers().find(|&peer| !self.is_known_lost(peer));
+        let living = self.state().far.contacts.strangers().find(|&peer| !self.is_known_lost(peer));
         living.is_some_and(|peer| !self.is_lost(peer))
     }
 
-    fn is_known_lost(&self, peer: Peer) -> bool {
+    pub(crate) fn is_known_lost(&self, peer: Peer) -> bool {
         self.lost.borrow().get(peer.0 as usize).is_some_and(|&is_lost| is_lost)
     }
 
@@ -46,22 +50,17 @@ impl Engine {
         // A peer may have done its part just before it ended, so its packets come first.
         let ended: Vec<u32> = (0..self.size).filter(|&rank| self.roster.has_ended(rank)).collect();
         self.state().watch_awaited_peers();
-        let has_worked = (0..ROUNDS_TO_DRAIN).all(|_| {
+        let busy_rounds = (0..ROUNDS_TO_DRAIN).take_while(|_| {
             self.state().far.net.iter_mut().for_each(|net| net.be_thorough());
             self.step()
         });
-        let strangers = self.state().far.strangers();
-        self.lost.borrow_mut().resize(self.size as usize + strangers.len(), false);
-        for peer in strangers.filter(|_| !has_worked) {
-            self.lost.borrow_mut()[peer.0 as usize] |= self.state().far.loss_of(peer).is_some();
+        let busy_rounds = busy_rounds.count();
+        if busy_rounds > 0 {
+            // A stalled wait must not miss that something has happened.
+            self.wake(self.me());
         }
-        for rank in ended {
-            self.lost.borrow_mut()[rank as usize] |= self.state().shm.is_drained_of(rank);
-        }
-        self.fail_transfers(|far, peer| {
-            let peer = peer.filter(|&peer| self.is_known_lost(peer))?;
-            Some(far.loss_of(peer).unwrap_or(Failure::PeerLost { peer }))
-        });
+        self.state().mark_lost(&mut self.lost.borrow_mut(), &ended, busy_rounds < ROUNDS_TO_DRAIN);
+        self.fail_transfers(|far, peer| peer.filter(|&peer| self.is_known_lost(peer)).map(|peer| far.loss_of(peer)));
         Ok(())
     }
 
@@ -79,6 +78,50 @@ impl Engine {
             self.run_tasks();
             // Also when nobody sleeps: a stalled wait must not miss that something has happened.
             self.wake(self.me());
+        }
+    }
+}
+
+impl State {
+    /// A rank's host had all its packets acknowledged before it ended, so they are in once the net `has_run_dry`.
+    fn mark_lost(&mut self, lost: &mut Vec<bool>, ended: &[u32], has_run_dry: bool) {
+        let Self { shm, far: Far { contacts, net, .. }, .. } = self;
+        let mut mark = |peer: Peer| {
+            lost.resize(lost.len().max(peer.0 as usize + 1), false);
+            lost[peer.0 as usize] = true;
+        };
+        let is_drained = |&rank: &u32| if shm.has_rank(rank) { shm.is_drained_of(rank) } else { has_run_dry };
+        ended.iter().copied().filter(is_drained).map(Peer).for_each(&mut mark);
+        let Some(net) = net else { return };
+        let has_ended = |peer: Peer| has_run_dry && ended.binary_search(&peer.0).is_ok();
+        net.give_up(|address| contacts.rank_at(address).is_some_and(has_ended));
+        for (address, loss) in net.losses() {
+            if contacts.rank_at(address).is_none() || clock::now() - loss.noticed_at > SECONDS_FOR_THE_LAUNCHER {
+                mark(contacts.peer_at(address));
+            }
+        }
+    }
+}
+
+impl Far {
+    pub fn take_undelivered(&mut self) -> Option<Failure> {
+        let (address, loss) = self.net.as_ref()?.take_undelivered()?;
+        let peer = self.contacts.peer_at(address);
+        Some(self.failure_of(peer, loss.cause))
+    }
+
+    fn loss_of(&self, peer: Peer) -> Failure {
+        let loss = self.net.as_ref().and_then(|net| net.loss_of(self.contacts.address(peer)));
+        self.failure_of(peer, loss.and_then(|loss| loss.cause.clone()))
+    }
+
+    fn failure_of(&self, peer: Peer, cause: Option<String>) -> Failure {
+        match (self.contacts.stranger(peer), &self.contacts.directory) {
+            (Some(stranger), _) => Failure::StrangerLost { rank: stranger.address as u32, cause },
+            (None, None) => Failure::PeerLost { peer },
+            (None, Some(directory)) => {
+                Failure::FarRankLost { rank: peer.0, host: directory.record(directory.node_of(peer.0)).host, cause }
+            }
         }
     }
 }

@@ -19,6 +19,8 @@ const PIECE: usize = 16 << 10;
 /// Then arrivals get their turn, while they are still in the cache.
 const PIECES_IN_A_ROW: usize = 8;
 
+const NOWHERE: u32 = u32::MAX;
+
 pub(crate) enum Item {
     Eager(Request),
     Offer(Request),
@@ -42,8 +44,10 @@ struct Backlog {
 
 #[derive(Default)]
 pub(crate) struct Outbox {
-    /// By peer, and only as long as needed.
+    /// Of the peers that have ever had one.
     backlogs: Vec<Backlog>,
+    /// By peer, and only as long as needed: where its backlog is, or `NOWHERE`.
+    places: Vec<u32>,
     /// The peers that have a backlog.
     pub stalled: Vec<u32>,
 }
@@ -52,7 +56,8 @@ impl Outbox {
     /// Whether a packet sent now would overtake nothing.
     #[inline(always)]
     pub fn is_clear_for(&self, peer: Peer) -> bool {
-        self.stalled.is_empty() || self.backlogs.get(peer.0 as usize).is_none_or(|backlog| backlog.items.is_empty())
+        let backlog = || self.backlogs.get(*self.places.get(peer.0 as usize)? as usize);
+        self.stalled.is_empty() || backlog().is_none_or(|backlog| backlog.items.is_empty())
     }
 
     pub fn push_stream(&mut self, peer: Peer, stream: Stream) {
@@ -61,15 +66,20 @@ impl Outbox {
 
     pub fn forget(&mut self, is_lost: impl Fn(Peer) -> bool) {
         for peer in self.stalled.extract_if(.., |peer| is_lost(Peer(*peer))) {
-            self.backlogs[peer as usize] = Backlog::default();
+            self.backlogs[self.places[peer as usize] as usize] = Backlog::default();
         }
     }
 
     fn backlog(&mut self, peer: Peer) -> &mut Backlog {
-        if self.backlogs.len() <= peer.0 as usize {
-            self.backlogs.resize_with(peer.0 as usize + 1, Backlog::default);
+        if self.places.len() <= peer.0 as usize {
+            self.places.resize(peer.0 as usize + 1, NOWHERE);
         }
-        let backlog = &mut self.backlogs[peer.0 as usize];
+        let place = &mut self.places[peer.0 as usize];
+        if *place == NOWHERE {
+            *place = self.backlogs.len() as u32;
+            self.backlogs.push(Backlog::default());
+        }
+        let backlog = &mut self.backlogs[*place as usize];
         if !std::mem::replace(&mut backlog.is_listed, true) {
             self.stalled.push(peer.0);
         }
@@ -95,7 +105,8 @@ impl State {
         let mut has_sent = false;
         for place in (0..self.outbox.stalled.len()).rev() {
             let peer = self.outbox.stalled[place];
-            let mut backlog = std::mem::take(&mut self.outbox.backlogs[peer as usize]);
+            let home = self.outbox.places[peer as usize] as usize;
+            let mut backlog = std::mem::take(&mut self.outbox.backlogs[home]);
             while backlog.items.pop_front_if(|item| self.try_item(Peer(peer), item)).is_some() {
                 has_sent = true;
             }
@@ -108,7 +119,7 @@ impl State {
                 backlog.is_listed = false;
                 self.outbox.stalled.swap_remove(place);
             }
-            self.outbox.backlogs[peer as usize] = backlog;
+            self.outbox.backlogs[home] = backlog;
         }
         has_sent
     }
@@ -162,14 +173,16 @@ impl State {
         if self.requests.stage_of(stream.send) != Stage::Streaming {
             return self.try_note(peer, Note::about(wire::WITHDRAWN, stream.receive));
         }
-        let piece = if self.is_near(peer) { PIECE } else { Far::piece(&self.requests[stream.send.index()].buffer) };
+        let is_near = self.is_near(peer);
         let entry = &mut self.requests[stream.send.index()];
         let header = Header { kind: wire::DATA, words: [stream.receive, 0] };
         for _ in 0..PIECES_IN_A_ROW {
             let offset = entry.position as usize;
-            let len = piece.min(stream.len - offset);
+            let left = stream.len - offset;
+            let len = if is_near { PIECE.min(left) } else { self.far.piece(peer, &entry.buffer, left) };
             // SAFETY: a stream is no longer than its buffer.
-            if !unsafe { try_data(&mut self.shm, &mut self.far, peer, header, &entry.buffer, offset, len) } {
+            if len == 0 || !unsafe { try_data(&mut self.shm, &mut self.far, peer, header, &entry.buffer, offset, len) }
+            {
                 return false;
             }
             entry.position += len as u64;

@@ -33,6 +33,12 @@ pub enum Failure {
     PeerLost {
         peer: Peer,
     },
+    /// A rank on another node has ended or, if there is a cause, cannot be reached.
+    FarRankLost {
+        rank: u32,
+        host: String,
+        cause: Option<String>,
+    },
     /// A process of another job has ended or, if there is a cause, cannot be reached.
     StrangerLost {
         rank: u32,

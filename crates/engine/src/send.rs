@@ -1,7 +1,6 @@
 //! Starting sends.
 
 use tutti_datatype::Buffer;
-use tutti_transport::INLINE_PAYLOAD;
 
 use crate::engine::State;
 use crate::outbox::Item;
@@ -63,11 +62,10 @@ impl Engine {
 impl State {
     #[inline(always)]
     fn is_eager(&self, to: Peer, len: usize) -> bool {
-        len <= self.limits.eager && (len <= INLINE_PAYLOAD || !self.is_peer_congested(to))
-    }
-
-    #[inline(always)]
-    fn is_peer_congested(&self, peer: Peer) -> bool {
-        if self.is_near(peer) { self.shm.is_congested(peer.0) } else { self.far.congested.contains(&peer) }
+        len <= self.limits.always_eager
+            || match self.is_near(to) {
+                true => len <= self.limits.eager && !self.shm.is_congested(to.0),
+                false => len <= self.limits.far_eager && !self.far.congested.contains(&to),
+            }
     }
 }

@@ -87,9 +87,13 @@ impl Engine {
         self.observation.answered.set(question);
     }
 
-    /// Packets sent and received on transports where they take time. In shared memory, what is sent has arrived.
+    /// How much has been sent to and received from the job's living ranks on other nodes. The sums over all ranks are
+    /// equal when nothing is on its way. In shared memory, what is sent has arrived.
     pub fn packets_with_flight_time(&self) -> (u64, u64) {
-        (0, 0)
+        let far = &self.state().far;
+        let is_counted = |address| far.contacts.rank_at(address).is_some_and(|peer| !self.is_known_lost(peer));
+        let traffic = far.net.iter().flat_map(|net| net.traffic()).filter(|&(address, ..)| is_counted(address));
+        traffic.fold((0, 0), |sums, (_, sent, received)| (sums.0 + sent, sums.1 + received))
     }
 
     pub fn eager_limit(&self) -> usize {

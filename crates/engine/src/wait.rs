@@ -136,13 +136,14 @@ impl Engine {
     /// The same, but for the detached requests that `is_exempt` accepts.
     pub fn drain_except(&self, is_exempt: impl Fn(Request) -> bool) -> Result<(), Box<Failure>> {
         let is_drained = || {
-            let state = self.state();
+            let state = &mut *self.state();
             let is_owed = |index, stage| stage != Stage::Posted && !is_exempt(state.requests.at(index));
             state.outbox.stalled.is_empty()
-                && state.far.net.as_ref().is_none_or(|net| net.is_flushed())
+                && state.far.net.as_mut().is_none_or(|net| net.is_flushed())
                 && !state.requests.in_flight().any(|(index, entry)| entry.is_detached && is_owed(index, entry.stage))
         };
-        self.wait_on(|| Awaited::DetachedSends, is_drained)
+        self.wait_on(|| Awaited::DetachedSends, is_drained)?;
+        self.state().far.take_undelivered().map_or(Ok(()), |failure| Err(Box::new(failure)))
     }
 
     #[inline(always)]

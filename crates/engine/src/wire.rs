@@ -26,8 +26,6 @@ pub(crate) const CANCELLED: u8 = 6;
 pub(crate) const WITHDRAWN: u8 = 7;
 /// To a far peer: 1 asks for offers instead of eager data, and 0 ends that.
 pub(crate) const CONGESTED: u8 = 8;
-/// To a far peer: nothing but a reason to wake up.
-pub(crate) const WAKE: u8 = 9;
 
 /// A packet that carries no user data.
 #[derive(Clone, Copy)]

@@ -31,6 +31,11 @@ fn settle(engines: &[&Engine]) {
     }
 }
 
+fn meet(here: &Engine, there: &Engine) -> Group {
+    there.expect_strangers().unwrap();
+    here.recognise(&there.introduce(&Group::new(vec![there.me()]))).unwrap()
+}
+
 fn finished(engine: &Engine, request: Request) -> Outcome {
     assert!(engine.is_complete(request));
     engine.take(request)
@@ -147,9 +152,8 @@ fn a_receiver_learns_that_its_sender_gave_up() {
 #[test]
 fn ranks_of_two_jobs_exchange_messages_of_every_size_in_order() {
     let engines = [testing::world(1)[0], testing::world(2)[1]];
-    let meet = |here: &Engine, there: &Engine| here.recognise(&there.introduce(&Group::new(vec![there.me()]))).unwrap();
     let others = [meet(engines[0], engines[1]).peer(0), meet(engines[1], engines[0]).peer(0)];
-    let lens = [0, 8, 33, 32 << 10, (32 << 10) + 1, 5 * LARGE].repeat(10);
+    let lens = [0, 8, 33, 64 << 10, (64 << 10) + 1, 5 * LARGE].repeat(10);
     let sides = [0, 1].map(|side| {
         let (engine, other, lens) = (engines[side], others[side], lens.clone());
         engine.spawn(async move {
@@ -177,9 +181,10 @@ fn ranks_of_two_jobs_exchange_messages_of_every_size_in_order() {
 }
 
 #[test]
-fn a_process_of_another_job_that_does_not_exist_fails_the_receive() {
-    let engine = testing::world(1)[0];
-    let nobody = engine.recognise(&[engine.address(Peer(0)) + (1 << 32) + 7]).unwrap().peer(0);
+fn a_process_of_another_job_that_has_ended_fails_the_receive() {
+    let (engine, other) = (testing::world(1)[0], testing::world(8)[7]);
+    let nobody = meet(engine, other).peer(0);
+    other.hang_up();
     let failure = engine.receive_blocking(Some(nobody), envelope(0, 1), &Buffer::empty()).failure.unwrap();
     assert!(matches!(*failure, Failure::StrangerLost { rank: 7, cause: None }));
 }

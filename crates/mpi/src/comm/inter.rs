@@ -89,12 +89,20 @@ fn join(
     find_partner: impl FnOnce() -> Result<(Context, Peer)>,
 ) -> Result<Channel> {
     let (local, leader) = (side.local(), check_rank("local_leader", leader, side.local().len())?);
-    let learnt = (side.rank() == leader).then(|| {
-        let (spot, partner) = find_partner()?;
-        meet_leader(engine, local, spot, partner)
-    });
-    let words = announce(engine, side, leader, learnt)?;
-    Ok(Channel::inter(Context(words[0]), local.clone(), remote_group(engine, local, &words[1..])?, side.rank()))
+    let partner = (side.rank() == leader).then(find_partner);
+    let meet = || {
+        let learnt =
+            partner.clone().map(|found| found.and_then(|(spot, partner)| meet_leader(engine, local, spot, partner)));
+        let words = announce(engine, side, leader, learnt)?;
+        Ok(Channel::inter(Context(words[0]), local.clone(), remote_group(engine, local, &words[1..])?, side.rank()))
+    };
+    let channel: Channel = meet()?;
+    if engine.is_within_this_job(local) && engine.is_within_this_job(channel.remote()) {
+        return Ok(channel);
+    }
+    // Some members may have opened their doors to other jobs only now, so the first introductions lack them.
+    tutti_coll::barrier(engine, side)?;
+    meet()
 }
 
 pub(crate) fn remote_group(engine: &Engine, local: &Members, introduction: &[u64]) -> Result<Members> {

@@ -24,6 +24,7 @@ impl Process {
         let socket = unsafe { BorrowedFd::borrow_raw(fd) };
         let comm = self.comm(CommHandle::SELF)?;
         fallible_step("joining")?;
+        self.engine().expect_strangers().map_err(|error| Error::new(Class::Other, format!("Cannot join: {error}.")))?;
         let (ours, introduction) = (self.engine().fresh_context().0, self.introduce_self());
         write_words(socket, &[&[MAGIC, ours, introduction.len() as u64], &introduction[..]].concat())?;
         let [MAGIC, theirs, len @ ..=LONGEST_INTRODUCTION] = self.read_words(socket, 3)?[..] else {

@@ -75,6 +75,10 @@ impl Greeting {
 impl Process {
     /// Collective over `comm`. Only the root calls `find`.
     fn connect_through(&self, comm: &Comm, root: usize, find: impl FnOnce() -> Result<Greeting>) -> Result<CommHandle> {
+        // A rank that fails here fails again in `link`, after it has played its part.
+        let _ = self.engine().expect_strangers();
+        // The root introduces the others, which takes their doors.
+        tutti_coll::barrier(self.engine(), comm.channel())?;
         let found = (comm.rank() == root).then(|| find().map(|greeting| greeting.to_words()));
         self.link(comm, &Greeting::from_words(&announce(self.engine(), comm.channel(), root, found)?)?)
     }

@@ -31,8 +31,12 @@ impl From<Box<Failure>> for Error {
                 Class::ProcAborted,
                 format!("Rank {} of MPI_COMM_WORLD has ended, so it cannot take part.", peer.0),
             ),
+            Failure::FarRankLost { rank, host, cause } => Self::new(
+                Class::ProcAborted,
+                format!("Rank {rank} of MPI_COMM_WORLD {}, so it cannot take part.\nIts host is {host}.", fate(cause)),
+            ),
             Failure::StrangerLost { rank, cause } => {
-                let fate = cause.map_or("has ended".into(), |cause| format!("cannot be reached ({cause})"));
+                let fate = fate(cause);
                 Self::new(Class::ProcAborted, format!("Rank {rank} of a connected job {fate}, so it cannot take part."))
             }
             Failure::LauncherLost => crate::runtime::link::launcher_lost(),
@@ -43,6 +47,10 @@ impl From<Box<Failure>> for Error {
             },
         }
     }
+}
+
+fn fate(cause: Option<String>) -> String {
+    cause.map_or("has ended".into(), |cause| format!("cannot be reached ({cause})"))
 }
 
 fn of_lower_layer(cause: &dyn Any) -> Error {

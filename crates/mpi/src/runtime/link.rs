@@ -1,11 +1,13 @@
 //! The launcher connection and the engine. Both are made once and stay until the process ends.
 
+use std::os::fd::AsFd;
 use std::sync::OnceLock;
 
 use tutti_boot::{Launcher, abort_status};
 use tutti_engine::{Engine, Roster, Setup};
 use tutti_params::Params;
 use tutti_sys::process::{exit_now, stdio};
+use tutti_sys::socket::close_in_children;
 
 use super::fork;
 pub use super::fork::is_forked;
@@ -87,9 +89,10 @@ impl Process {
             crowded: launcher.is_crowded(),
             roster: Box::new(Board(launcher)),
         });
-        let engine =
-            engine.map_err(|error| Error::new(Class::Other, format!("Cannot set up shared memory: {error}.")))?;
+        let engine = engine
+            .map_err(|error| Error::new(Class::Other, format!("Cannot set up shared memory or sockets: {error}.")))?;
         fork::watch();
+        launcher.cluster().inspect(|cluster| close_in_children(cluster.listener.as_fd()));
         let engine = &*Box::leak(Box::new(engine));
         self.engine.set(Some(engine));
         crate::diagnosis::start(self, engine, launcher);

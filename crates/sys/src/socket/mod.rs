@@ -11,7 +11,7 @@ use std::{io, mem, ptr};
 
 pub use poller::{Interest, Poller, is_readable, set_nonblocking, wait_until_writable};
 pub use timer::Timer;
-pub use unforked::Unforked;
+pub use unforked::{Unforked, close_in_children};
 
 use crate::fault;
 use crate::process::{Pid, checked, owned, retrying};

@@ -5,7 +5,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 use std::{io, mem, ptr};
 
-use crate::process::{checked, owned};
+use crate::process::{checked, owned, raise_file_limit};
 
 /// How long a host may leave everything unanswered before it counts as gone.
 const SILENCE: Duration = Duration::from_secs(KEEPALIVE_IDLE as u64 + (KEEPALIVE_GAP * KEEPALIVE_PROBES) as u64);
@@ -14,6 +14,7 @@ const KEEPALIVE_GAP: i32 = 5;
 const KEEPALIVE_PROBES: i32 = 5;
 /// From Linux 6.15 on.
 const TCP_RTO_MAX_MS: i32 = 44;
+const MANY_DESCRIPTORS: i32 = 512;
 
 /// The unspecified IPv6 address takes IPv4 connections too.
 pub fn listen(at: SocketAddr) -> io::Result<TcpListener> {
@@ -39,7 +40,7 @@ pub fn accept(listener: impl AsFd) -> io::Result<Option<OwnedFd>> {
         match unsafe { owned(libc::accept4(listener, ptr::null_mut(), ptr::null_mut(), flags)) } {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(None),
             Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
-            result => return result.map(Some),
+            result => return result.inspect(leave_descriptors).map(Some),
         }
     }
 }
@@ -99,6 +100,15 @@ fn new_socket(ip: IpAddr) -> io::Result<OwnedFd> {
     let family = if ip.is_ipv4() { libc::AF_INET } else { libc::AF_INET6 };
     // SAFETY: the descriptor is new.
     unsafe { owned(libc::socket(family, libc::SOCK_STREAM | libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK, 0)) }
+        .inspect(leave_descriptors)
+}
+
+/// A rank may have thousands of peers, and the usual soft limit is 1024 files.
+fn leave_descriptors(newest: &OwnedFd) {
+    if newest.as_raw_fd() >= MANY_DESCRIPTORS {
+        // Running out is reported when it happens.
+        let _ = raise_file_limit();
+    }
 }
 
 fn call_with_address(

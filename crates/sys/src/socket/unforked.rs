@@ -15,19 +15,15 @@ pub struct Unforked(OwnedFd);
 
 impl Unforked {
     pub fn new(fd: impl Into<OwnedFd>) -> Self {
-        static WATCH: Once = Once::new();
-        // SAFETY: the handler only closes descriptors, and the library is never unloaded.
-        WATCH.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(close_marked)) });
-        let unforked = Self(fd.into());
-        let (word, bit) = unforked.place();
-        WORDS_IN_USE.fetch_max(word + 1, Relaxed);
-        MARKED.get(word).map(|word| word.fetch_or(bit, Relaxed));
-        unforked
+        let fd = fd.into();
+        mark(fd.as_fd());
+        Self(fd)
     }
+}
 
-    fn place(&self) -> (usize, u64) {
-        (self.0.as_raw_fd() as usize / 64, 1 << (self.0.as_raw_fd() % 64))
-    }
+/// The same for a descriptor that stays open until the process ends.
+pub fn close_in_children(fd: BorrowedFd<'static>) {
+    mark(fd);
 }
 
 impl AsFd for Unforked {
@@ -39,9 +35,22 @@ impl AsFd for Unforked {
 
 impl Drop for Unforked {
     fn drop(&mut self) {
-        let (word, bit) = self.place();
+        let (word, bit) = place_of(self.as_fd());
         MARKED.get(word).map(|word| word.fetch_and(!bit, Relaxed));
     }
+}
+
+fn mark(fd: BorrowedFd<'_>) {
+    static WATCH: Once = Once::new();
+    // SAFETY: the handler only closes descriptors, and the library is never unloaded.
+    WATCH.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(close_marked)) });
+    let (word, bit) = place_of(fd);
+    WORDS_IN_USE.fetch_max(word + 1, Relaxed);
+    MARKED.get(word).map(|word| word.fetch_or(bit, Relaxed));
+}
+
+fn place_of(fd: BorrowedFd<'_>) -> (usize, u64) {
+    (fd.as_raw_fd() as usize / 64, 1 << (fd.as_raw_fd() % 64))
 }
 
 extern "C" fn close_marked() {

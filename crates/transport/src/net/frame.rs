@@ -10,10 +10,11 @@ use crate::{Header, MAX_PAYLOAD};
 pub const HEAD_BYTES: usize = 24;
 
 /// The longest payload that may be delivered in parts.
-pub const MAX_DIVISIBLE: usize = 512 << 10;
+pub const MAX_DIVISIBLE: usize = 2 << 20;
 
-/// One read takes this much at most, unless a frame needs more. The rest of a long frame goes straight to its place.
-const READ_AHEAD: usize = 16 << 10;
+/// A read between frames takes this much, and more after reads that were full. After a divisible frame it is this
+/// much again, so that nearly all of the next goes straight to its place.
+const LEAST_READ_AHEAD: usize = 2 << 10;
 
 pub fn head(header: Header, len: usize, is_divisible: bool) -> [u8; HEAD_BYTES] {
     let first = (len as u64) << 32 | u64::from(is_divisible) << 8 | u64::from(header.kind);
@@ -36,6 +37,7 @@ pub struct Parser {
     parsed: usize,
     /// How many bytes the frame at `parsed` still lacks.
     missing: usize,
+    read_ahead: usize,
     /// The divisible frame in progress, and how much of it is to come.
     open: Option<(Header, usize)>,
 }
@@ -61,7 +63,7 @@ impl Parser {
             }
             (1, 1..=MAX_DIVISIBLE) => {
                 self.parsed += HEAD_BYTES;
-                self.open = Some((header, len));
+                (self.open, self.missing, self.read_ahead) = (Some((header, len)), 0, 0);
                 self.next()
             }
             _ => Err(io::Error::new(io::ErrorKind::InvalidData, "a malformed frame arrived")),
@@ -84,11 +86,19 @@ impl Parser {
             return Ok(self.part(header, left, room, len));
         }
         self.bytes.drain(..std::mem::take(&mut self.parsed));
-        let wanted = self.open.map_or(self.missing, |(_, left)| left.min(MAX_PAYLOAD)).max(READ_AHEAD);
+        let ahead = self.read_ahead.max(LEAST_READ_AHEAD);
+        let wanted = match self.open.map_or(self.missing, |(_, left)| left.min(MAX_PAYLOAD)) {
+            // More would have to be moved to the front afterwards.
+            lacking @ LEAST_READ_AHEAD.. => lacking + HEAD_BYTES,
+            _ => ahead,
+        };
         self.bytes.reserve_exact(wanted);
         let len = read(self.bytes.spare_capacity_mut().as_mut_ptr().cast(), wanted)?;
         // SAFETY: `read` has filled that much.
         unsafe { self.bytes.set_len(self.bytes.len() + len) };
+        if len >= ahead {
+            self.read_ahead = (2 * len).min(MAX_PAYLOAD + HEAD_BYTES);
+        }
         self.next()
     }
 
@@ -124,7 +134,7 @@ mod tests {
                 );
                 piece = parser.next()?;
             }
-            assert!(parser.bytes.capacity() <= 2 * MAX_PAYLOAD + HEAD_BYTES);
+            assert!(parser.bytes.capacity() <= 2 * (MAX_PAYLOAD + HEAD_BYTES));
         }
         Ok(found)
     }

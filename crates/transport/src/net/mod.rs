@@ -1,105 +1,137 @@
 //! Packets through stream sockets, to processes that share no segment with this one.
 //!
-//! A process is known by a 64-bit address. A connection is made on first use and serves both directions. If two
-//! processes dial each other at once, each keeps sending on its own, so packets stay in order.
+//! A process is known by a 64-bit address. A connection is made on first use and serves both directions: TCP, or a
+//! local socket to another job on the same host.
 
+mod dial;
+mod exchange;
 mod frame;
+mod input;
+mod link;
 mod local;
+mod reception;
 mod watcher;
-mod writer;
 
 use std::collections::HashMap;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixListener;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use tutti_sys::socket::{Poller, stream};
+use tutti_boot::nodes::Secret;
+use tutti_sys::clock;
+use tutti_sys::socket::{Poller, tcp};
 
+pub use self::dial::Card;
+use self::dial::Dial;
 pub use self::frame::{MAX_DIVISIBLE, Piece};
 use self::frame::{Parser, head};
-use self::watcher::Watcher;
-use self::writer::{Sent, Socket};
+use self::input::Input;
+pub use self::link::Loss;
+use self::link::{Link, Sent, Socket, Urgency};
+use self::watcher::{Shared, Watcher};
 use crate::Header;
 use crate::shm::Bellpull;
 
-/// A connection's first frame. `words[0]` is the dialler's address.
-const HELLO: u8 = 255;
-const LISTENER: u64 = 0;
+/// A frame that is nothing but a reason to wake up.
+const NUDGE: u8 = 255;
 
-/// Between two looks at all sockets, only the one that spoke last is read, which saves a system call for each message.
-const POLLS_PER_SURVEY: u32 = 4;
-/// After this many polls without a packet, system calls become rare, so that shared memory is not slowed down.
-const POLLS_UNTIL_QUIET: u32 = 1 << 12;
-const POLLS_PER_QUIET_SURVEY: u32 = 32;
+/// Packets to one peer are a burst while they follow this closely, with no poll between.
+const BURST_GAP_SECONDS: f64 = 30e-6;
+/// So many of a burst go out at once. The rest share system calls.
+const PROMPT_PACKETS: u32 = 2;
+const SECONDS_BETWEEN_CHECKUPS: f64 = 1.0;
 
-/// A process's name, from which others can dial it. It costs nothing until it becomes a [`Net`].
-pub struct Door {
-    address: u64,
-    listener: UnixListener,
+pub fn address_of(job: u32, rank: u32) -> u64 {
+    u64::from(job) << 32 | u64::from(rank)
+}
+
+pub fn job_of(address: u64) -> u32 {
+    (address >> 32) as u32
+}
+
+pub struct Identity {
+    pub address: u64,
+    /// What callers from this job must prove.
+    pub job_key: Secret,
+    /// What callers from other jobs must prove.
+    pub guest_key: Secret,
 }
 
 /// One process's end of the transport.
 pub struct Net {
-    door: Door,
-    bell: Bellpull,
-    poller: Poller,
+    address: u64,
     watcher: Option<Watcher>,
-    connections: HashMap<u64, Connection>,
-    last_token: u64,
-    routes: HashMap<u64, Route>,
-    /// Connections to read once each; the last may have been read already.
-    ready: Vec<u64>,
-    is_last_read: bool,
-    last_speaker: Option<u64>,
-    polls_since_packet: u32,
-    must_survey: bool,
-    /// A connection waits, for which there is no descriptor to spare.
-    is_jammed: bool,
+    shared: Arc<Shared>,
+    /// Has the open connections, with their lines as tokens.
+    poller: Poller,
+    routes: Vec<Route>,
+    lines: HashMap<u64, Line>,
+    input: Input,
+    burst: Option<Burst>,
+    /// Lines that had no room since the last sleep.
+    refused: Vec<Line>,
+    is_draining: bool,
+    next_checkup: f64,
 }
 
-struct Connection {
-    socket: Arc<Socket>,
-    parser: Parser,
-    /// Unknown until it has said hello.
-    peer: Option<u64>,
-}
+/// The way to one peer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line(u32);
 
-#[derive(Default)]
+/// The program's side of a link.
 struct Route {
-    outgoing: Option<Arc<Socket>>,
-    connections: u32,
-    failure: Option<io::Error>,
-    /// Why the latest dial failed, if the peer may be alive and waiting. Packets are kept back, not dropped.
-    obstacle: Option<io::Error>,
+    link: Arc<Link>,
+    socket: Option<Arc<Socket>>,
+    parser: Parser,
+    loss: Option<Loss>,
+    bytes_received: u64,
+    bytes_acknowledged: u64,
+    is_refused: bool,
 }
 
-impl Door {
-    pub fn open(address: u64) -> io::Result<Self> {
-        Ok(Self { address, listener: local::listen(address)? })
-    }
+struct Burst {
+    line: Line,
+    packets: u32,
+    last_at: f64,
+}
+
+/// Wakes a peer from any thread, if there is a connection to it by then.
+#[derive(Clone)]
+pub struct Nudger {
+    shared: Weak<Shared>,
+    peer: u64,
 }
 
 impl Net {
     /// `bell` is this process's own.
-    pub fn new(door: &Door, bell: Bellpull) -> io::Result<Self> {
-        let (poller, door) = (Poller::new()?, Door { address: door.address, listener: door.listener.try_clone()? });
-        poller.add(&door.listener, LISTENER)?;
-        Ok(Self {
-            door,
-            bell,
-            poller,
-            watcher: None,
-            connections: HashMap::new(),
-            last_token: LISTENER,
-            routes: HashMap::new(),
-            ready: Vec::new(),
-            is_last_read: false,
-            last_speaker: None,
-            polls_since_packet: 0,
-            must_survey: true,
-            is_jammed: false,
-        })
+    pub fn new(me: Identity, bell: Bellpull) -> io::Result<Self> {
+        let (address, shared, poller) = (me.address, Arc::new(Shared::new(me, bell)?), Poller::new()?);
+        let (routes, lines, input, burst, refused, is_draining, next_checkup) = Default::default();
+        let watcher = Some(Watcher::start(&shared)?);
+        Ok(Self { address, watcher, shared, poller, routes, lines, input, burst, refused, is_draining, next_checkup })
+    }
+
+    pub fn listen_on_tcp(&self, listener: OwnedFd) -> io::Result<()> {
+        self.shared.with_exchange(|exchange, poller| exchange.listen(listener, true, poller))
+    }
+
+    pub fn listen_on_this_host(&self) -> io::Result<()> {
+        let listener = local::listen(self.address)?;
+        self.shared.with_exchange(|exchange, poller| exchange.listen(listener, false, poller))
+    }
+
+    /// Dials `peer` unless that has been done, and does not wait. From then on its end is noticed.
+    #[inline]
+    pub fn line_to(&mut self, peer: u64, card: impl FnOnce() -> Card) -> Line {
+        self.lines.get(&peer).copied().unwrap_or_else(|| self.dial(peer, card()))
+    }
+
+    #[cold]
+    fn dial(&mut self, peer: u64, card: Card) -> Line {
+        let link = self.shared.with_exchange(|exchange, poller| exchange.link_to(peer, card, poller));
+        self.resume();
+        self.shared.remind();
+        self.add_route(link)
     }
 
     /// Returns false if there is no room. A divisible payload may be longer, and arrives as several with one header.
@@ -108,180 +140,172 @@ impl Net {
     /// `payload` must be readable for `len` bytes.
     pub unsafe fn try_send(
         &mut self,
-        to: u64,
+        line: Line,
         header: Header,
         payload: *const u8,
         len: usize,
         is_divisible: bool,
     ) -> bool {
-        let Some(socket) = self.socket_to(to) else { return self.routes[&to].failure.is_some() };
+        let (link, now) = (&self.routes[line.index()].link, clock::now());
+        let burst = self.burst.take().filter(|burst| burst.line == line && now - burst.last_at < BURST_GAP_SECONDS);
+        let packets = burst.map_or(1, |burst| burst.packets.saturating_add(1));
+        self.burst = Some(Burst { line, packets, last_at: now });
+        let urgency = if packets > PROMPT_PACKETS && !is_divisible { Urgency::Soon(now) } else { Urgency::Now };
         // SAFETY: the caller's promise.
-        let sent = unsafe { socket.send(&head(header, len, is_divisible), payload, len) };
-        if sent != Sent::Whole {
-            self.watcher().inspect(|watcher| watcher.finish_writing(&socket));
+        let sent = unsafe { link.send(&head(header, len, is_divisible), payload, len, urgency) };
+        match sent {
+            Sent::Whole => {}
+            Sent::Kept => self.shared.finish_writing(link),
+            Sent::Refused => self.note_refusal(line),
         }
-        self.polls_since_packet %= POLLS_PER_SURVEY;
+        self.input.note_traffic();
         sent != Sent::Refused
     }
 
-    /// Chooses the connections that `next` will read. Returns whether a new one has been accepted.
-    pub fn poll(&mut self) -> bool {
-        self.polls_since_packet = self.polls_since_packet.wrapping_add(1);
-        let is_quiet = self.polls_since_packet > POLLS_UNTIL_QUIET;
-        let interval = if is_quiet { POLLS_PER_QUIET_SURVEY } else { POLLS_PER_SURVEY };
-        let has_news = self.watcher.as_ref().is_some_and(Watcher::take_news);
-        if !(std::mem::take(&mut self.must_survey) || has_news || self.polls_since_packet.is_multiple_of(interval)) {
-            self.ready.extend(self.last_speaker.filter(|_| !is_quiet));
-            return false;
+    /// How much of a divisible payload to send now, so that it is not copied aside. 0 means that there is no room.
+    pub fn room(&mut self, line: Line, wanted: usize) -> usize {
+        let room = self.routes[line.index()].link.room(wanted.min(MAX_DIVISIBLE));
+        if room == 0 {
+            self.note_refusal(line);
         }
-        self.ready.extend(self.poller.ready());
-        let known = self.last_token;
-        if self.ready.contains(&LISTENER) {
-            self.is_jammed = false;
-            while let Ok(Some(fd)) = local::accept(&self.door.listener).inspect_err(|_| self.is_jammed = true) {
-                // The dialler sees the connection close.
-                let _ = self.adopt(fd, None);
-            }
-        }
-        self.ready.extend(known + 1..=self.last_token);
-        self.last_token != known
+        room
     }
 
-    /// The next packet and its sender. It stays readable until the next call.
-    ///
-    /// # Safety
-    /// `place` may say where the next bytes of a divisible payload belong, and how many fit. That must be writable.
-    pub unsafe fn next(&mut self, mut place: impl FnMut(Header) -> Option<(*mut u8, usize)>) -> Option<(u64, Piece)> {
-        while let Some(&token) = self.ready.last() {
-            let found = match self.connections.get_mut(&token) {
-                None => Ok(None),
-                Some(connection) if self.is_last_read => connection.parser.next(),
-                // SAFETY: the caller vouches for the place, and the parser for its own room.
-                Some(Connection { socket, parser, peer }) => unsafe {
-                    parser.read(
-                        |header| peer.and_then(|_| place(header)),
-                        |room, len| stream::read(&socket.fd, room, len),
-                    )
-                },
-            };
-            self.is_last_read = true;
-            match found.and_then(|piece| piece.map(|piece| self.attribute(token, piece)).transpose()) {
-                Ok(Some(Some(packet))) => return Some(packet),
-                Ok(Some(None)) => continue,
-                Ok(None) => {}
-                Err(error) => self.close(token, error),
-            }
-            self.ready.pop();
-            self.is_last_read = false;
-        }
-        None
+    /// Wakes the peer. Nothing is delivered, and nobody waits until it has arrived.
+    pub fn nudge(&self, line: Line) {
+        nudge(&self.shared, &self.routes[line.index()].link);
     }
 
-    /// Asks for the doorbell to be rung when there is input, and makes the next poll a thorough one.
+    pub fn nudger(&self, peer: u64) -> Nudger {
+        Nudger { shared: Arc::downgrade(&self.shared), peer }
+    }
+
+    /// Asks for the doorbell to be rung when there is input or room, and makes the next poll look at every socket.
     pub fn prepare_to_sleep(&mut self) {
-        self.watcher();
-        // A jammed listener would ring without end.
-        self.watcher.iter().filter(|_| !self.is_jammed).for_each(|watcher| watcher.watch(&self.poller));
-        self.be_thorough();
+        self.resume();
+        self.shared.watch_input(&self.poller);
+        for line in self.refused.drain(..) {
+            self.routes[line.index()].is_refused = false;
+            self.shared.watch_room(&self.routes[line.index()].link);
+        }
+        if std::mem::take(&mut self.is_draining) {
+            self.shared.watch_delivery(self.routes.iter().map(|route| route.link.clone()).collect());
+        }
+        self.input.must_survey = true;
     }
 
-    /// Makes sure that the end of `peer` will be noticed.
-    pub fn keep_an_eye_on(&mut self, peer: u64) {
-        self.socket_to(peer);
-    }
-
-    /// Makes the next poll look at every socket.
+    /// Makes the next poll find all that has reached this host, however far the watcher lags.
     pub fn be_thorough(&mut self) {
-        self.must_survey = true;
+        self.shared.with_exchange(|exchange, poller| exchange.advance_dials(Dial::is_committed, poller));
+        self.input.must_survey = true;
     }
 
-    /// Why `peer` is out of reach, once all that it has sent has been delivered.
-    pub fn loss_of(&self, peer: u64) -> Option<&io::Error> {
-        let route = self.routes.get(&peer).filter(|route| route.connections == 0)?;
-        route.failure.as_ref().or(route.obstacle.as_ref())
+    /// Gives up the peers that have ended, and those whose hosts no longer answer.
+    pub fn give_up(&mut self, has_ended: impl Fn(u64) -> bool) {
+        let is_checkup = clock::now() >= self.next_checkup;
+        if is_checkup {
+            self.next_checkup = clock::now() + SECONDS_BETWEEN_CHECKUPS;
+        }
+        for line in (0..self.routes.len() as u32).map(Line) {
+            let Route { link, socket, loss, .. } = &self.routes[line.index()];
+            if loss.is_none() && has_ended(link.peer) {
+                self.close(line, io::ErrorKind::UnexpectedEof.into());
+            } else if is_checkup && socket.as_ref().is_some_and(|socket| socket.is_tcp && tcp::is_unanswered(socket)) {
+                self.close(line, io::Error::new(io::ErrorKind::TimedOut, "its host does not answer"));
+            }
+        }
     }
 
-    /// Whether the kernel has everything that was sent.
-    pub fn is_flushed(&self) -> bool {
-        self.watcher.as_ref().is_none_or(Watcher::is_flushed)
+    /// Why `peer` is out of reach. All that came from it has been delivered by then.
+    pub fn loss_of(&self, peer: u64) -> Option<&Loss> {
+        self.routes[self.lines.get(&peer)?.index()].loss.as_ref()
     }
 
-    /// Ends the thread, unless it has work. It starts again when it is needed.
+    pub fn losses(&self) -> impl Iterator<Item = (u64, &Loss)> {
+        self.routes.iter().filter_map(|route| Some((route.link.peer, route.loss.as_ref()?)))
+    }
+
+    /// For each peer, the bytes sent to it and those read from it.
+    pub fn traffic(&self) -> impl Iterator<Item = (u64, u64, u64)> {
+        self.routes.iter().map(|route| (route.link.peer, route.link.bytes_sent(), route.bytes_received))
+    }
+
+    /// Whether everything that was sent would arrive even if this process exited now.
+    pub fn is_flushed(&mut self) -> bool {
+        self.end_burst();
+        for route in self.routes.iter_mut().filter(|route| route.bytes_acknowledged != route.bytes_received) {
+            // The peer may be asking the same.
+            route.socket.iter().filter(|socket| socket.is_tcp).for_each(tcp::acknowledge);
+            route.bytes_acknowledged = route.bytes_received;
+        }
+        self.is_draining = !self.routes.iter().all(|route| route.link.is_delivered());
+        !self.is_draining
+    }
+
+    /// A peer that could not be reached, though packets for it had been accepted. Each is named once.
+    pub fn take_undelivered(&self) -> Option<(u64, Loss)> {
+        let link = &self.routes.iter().find(|route| route.link.take_undelivered())?.link;
+        Some((link.peer, link.loss()?))
+    }
+
+    /// Ends the thread, unless it has work. Callers wait in the listener's queue until `resume`.
     pub fn rest(&mut self) {
-        self.watcher.take_if(|watcher| watcher.is_flushed());
+        if self.is_flushed() {
+            self.watcher = None;
+        }
     }
 
-    fn watcher(&mut self) -> Option<&Watcher> {
+    /// If the thread cannot start, the next sleep tries again.
+    pub fn resume(&mut self) {
         if self.watcher.is_none() {
-            self.watcher = Watcher::start(self.bell.clone()).ok();
-        }
-        self.watcher.as_ref()
-    }
-
-    /// `None` for a peer that is out of reach.
-    fn socket_to(&mut self, peer: u64) -> Option<Arc<Socket>> {
-        let route = self.routes.entry(peer).or_default();
-        if route.outgoing.is_some() || route.failure.is_some() {
-            return route.outgoing.clone();
-        }
-        match local::dial(peer).and_then(|fd| self.adopt(fd, Some(peer))) {
-            Ok(socket) => {
-                let hello = head(Header { kind: HELLO, words: [self.door.address, 0] }, 0, false);
-                // SAFETY: there is no payload.
-                unsafe { socket.send(&hello, hello.as_ptr(), 0) };
-                Some(socket)
-            }
-            Err(error) => {
-                let route = self.routes.entry(peer).or_default();
-                let has_ended = error.kind() == io::ErrorKind::ConnectionRefused;
-                *if has_ended { &mut route.failure } else { &mut route.obstacle } = Some(error);
-                None
-            }
+            self.watcher = Watcher::start(&self.shared).ok();
         }
     }
 
-    fn adopt(&mut self, fd: OwnedFd, peer: Option<u64>) -> io::Result<Arc<Socket>> {
-        self.poller.add(&fd, self.last_token + 1)?;
-        self.last_token += 1;
-        let socket = Arc::new(Socket::new(fd));
-        self.connections
-            .insert(self.last_token, Connection { socket: socket.clone(), parser: Parser::default(), peer });
-        peer.inspect(|&peer| self.routes.entry(peer).or_default().add(&socket));
-        Ok(socket)
+    fn add_route(&mut self, link: Arc<Link>) -> Line {
+        let line = Line(self.routes.len() as u32);
+        self.lines.insert(link.peer, line);
+        let (socket, parser, loss, bytes_received, bytes_acknowledged, is_refused) = Default::default();
+        self.routes.push(Route { link, socket, parser, loss, bytes_received, bytes_acknowledged, is_refused });
+        line
     }
 
-    /// Finds a piece's sender. `None` means that the piece was the hello that names it.
-    fn attribute(&mut self, token: u64, piece: Piece) -> io::Result<Option<(u64, Piece)>> {
-        let connection = self.connections.get_mut(&token).expect("it has just been read");
-        (self.last_speaker, self.polls_since_packet) = (Some(token), self.polls_since_packet % POLLS_PER_SURVEY);
-        match (connection.peer, piece.header) {
-            (None, Header { kind: HELLO, words: [peer, _] }) => {
-                connection.peer = Some(peer);
-                self.routes.entry(peer).or_default().add(&connection.socket);
-                Ok(None)
-            }
-            (Some(peer), header) if header.kind != HELLO => Ok(Some((peer, piece))),
-            _ => Err(io::Error::new(io::ErrorKind::InvalidData, "a frame arrived out of turn")),
+    fn note_refusal(&mut self, line: Line) {
+        if !std::mem::replace(&mut self.routes[line.index()].is_refused, true) {
+            self.refused.push(line);
         }
     }
 
-    fn close(&mut self, token: u64, cause: io::Error) {
-        let Some(connection) = self.connections.remove(&token) else { return };
-        self.poller.remove(&connection.socket.fd);
-        if let Some(route) = connection.peer.and_then(|peer| self.routes.get_mut(&peer)) {
-            route.connections -= 1;
-            route.outgoing = None;
-            route.failure.get_or_insert(cause);
-        }
+    #[inline]
+    fn end_burst(&mut self) {
+        self.burst = None;
+        self.shared.flush();
     }
 }
 
-impl Route {
-    fn add(&mut self, socket: &Arc<Socket>) {
-        self.connections += 1;
-        self.obstacle = None;
-        if self.failure.is_none() {
-            self.outgoing.get_or_insert_with(|| socket.clone());
-        }
+impl Line {
+    fn index(self) -> usize {
+        self.0 as usize
     }
+}
+
+impl Nudger {
+    pub fn nudge(&self) {
+        let Some(shared) = self.shared.upgrade() else { return };
+        shared.with_exchange(|exchange, _| exchange.known_link(self.peer)).inspect(|link| nudge(&shared, link));
+    }
+}
+
+/// If there is no room, other bytes are on their way to wake the peer.
+fn nudge(shared: &Shared, link: &Arc<Link>) {
+    let head = head(Header { kind: NUDGE, words: [0; 2] }, 0, false);
+    // SAFETY: there is no payload.
+    if unsafe { link.send(&head, head.as_ptr(), 0, Urgency::Optional) } == Sent::Kept {
+        shared.finish_writing(link);
+    }
+}
+
+/// A panic aborts the job, so nobody meets what it has left.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

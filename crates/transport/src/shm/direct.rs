@@ -12,7 +12,7 @@ impl Shm {
     /// # Safety
     /// `local` must be writable for `len` bytes.
     pub unsafe fn copy_from(&mut self, peer: u32, remote: usize, local: *mut u8, len: usize) -> bool {
-        let outlet = &mut self.outlets[peer as usize];
+        let outlet = &mut self.outlets[peer];
         let (pid, signature_address) = (outlet.desk().pid.load(Relaxed), outlet.desk().signature_address.load(Relaxed));
         // In another pid namespace, the peer's pid may be a stranger's.
         let is_readable = *outlet.is_readable.get_or_insert_with(|| {

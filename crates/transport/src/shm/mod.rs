@@ -7,6 +7,7 @@ mod copier;
 mod direct;
 mod doorbell;
 mod queue;
+mod seating;
 mod segment;
 mod sync;
 
@@ -21,6 +22,7 @@ use self::copier::Copier;
 pub use self::copier::SMALLEST_BULK;
 pub use self::doorbell::Nap;
 use self::queue::{Consumer, Producer};
+use self::seating::Seating;
 use self::segment::{Desk, Segment};
 use crate::{Header, MAX_PAYLOAD, Packet};
 
@@ -32,7 +34,8 @@ const PACKETS_BEFORE_MOVING: u32 = 16;
 /// One rank's end of the transport.
 pub struct Shm {
     rank: u32,
-    outlets: Vec<Outlet>,
+    seat: u32,
+    outlets: Seating<Outlet>,
     /// The shared queue, then the dedicated ones in use.
     inlets: Vec<Consumer>,
     segment: Segment,
@@ -46,19 +49,20 @@ pub struct Shm {
 #[derive(Clone)]
 pub struct Bellpull {
     segment: Segment,
-    rank: u32,
+    seat: u32,
 }
 
 impl Bellpull {
     pub fn ring(&self) {
         waker_fence(&self.segment);
-        self.segment.desk(self.rank).doorbell.ring();
+        self.segment.desk(self.seat).doorbell.ring();
     }
 }
 
 struct Outlet {
     producer: Producer,
     desk: *const Desk,
+    seat: u32,
     tenancy: Tenancy,
     copier: Copier,
     /// Which inlet this peer has moved to, or 0.
@@ -83,10 +87,17 @@ impl Outlet {
 }
 
 impl Shm {
-    /// Joins the job's segment, once per rank. All ranks must agree on whether they outnumber the cores.
-    pub fn attach(fd: BorrowedFd<'_>, rank: u32, ranks: u32, is_crowded: bool) -> io::Result<Self> {
-        let segment = Segment::map(fd, ranks, is_crowded)?;
-        if segment.desk(rank).pid.compare_exchange(0, std::process::id(), SeqCst, SeqCst).is_err() {
+    /// Joins the node's segment, once per rank. `ranks` are the node's, in ascending order. They must agree on whether
+    /// they outnumber the cores.
+    pub fn attach(
+        fd: BorrowedFd<'_>,
+        rank: u32,
+        ranks: impl ExactSizeIterator<Item = u32> + Clone,
+        is_crowded: bool,
+    ) -> io::Result<Self> {
+        let segment = Segment::map(fd, ranks.len() as u32, is_crowded)?;
+        let seat = ranks.clone().take_while(|&other| other != rank).count() as u32;
+        if segment.desk(seat).pid.compare_exchange(0, std::process::id(), SeqCst, SeqCst).is_err() {
             let cause = format!("another process has already been rank {rank} of this job");
             return Err(io::Error::new(io::ErrorKind::AlreadyExists, cause));
         }
@@ -94,30 +105,32 @@ impl Shm {
         if is_crowded || !membarrier::accept_process_fences() {
             segment.common().wakers_fence.store(true, SeqCst);
         }
-        let outlet = |peer| Outlet {
+        let outlet = |seat| Outlet {
             // SAFETY: `self` keeps the segment mapped.
-            producer: unsafe { Producer::new(segment.queue(peer, 0), false) },
-            desk: segment.desk(peer),
+            producer: unsafe { Producer::new(segment.queue(seat, 0), false) },
+            desk: segment.desk(seat),
+            seat,
             tenancy: Tenancy::Counting { packets: 0 },
             copier: Copier::default(),
             inlet: 0,
             is_readable: None,
         };
-        let outlets = (0..ranks).map(outlet).collect();
+        let outlets = Seating::new(ranks, outlet);
         // SAFETY: `self` keeps the segment mapped, and setting the pid above made this the rank's only process.
-        let inlets = vec![unsafe { Consumer::new(segment.queue(rank, 0)) }];
+        let inlets = vec![unsafe { Consumer::new(segment.queue(seat, 0)) }];
         let signature = Box::new(direct::signature_of(rank, std::process::id()));
-        segment.desk(rank).signature_address.store(&raw const *signature as usize, Relaxed);
-        Ok(Self { rank, outlets, inlets, segment, stage: Vec::with_capacity(MAX_PAYLOAD), _signature: signature })
+        segment.desk(seat).signature_address.store(&raw const *signature as usize, Relaxed);
+        Ok(Self { rank, seat, outlets, inlets, segment, stage: Vec::with_capacity(MAX_PAYLOAD), _signature: signature })
     }
 
     /// Sends a packet whose `len` bytes of payload `fill` writes. Returns false if the peer's queue is full.
     #[inline(always)]
     pub fn try_send(&mut self, to: u32, header: Header, len: usize, fill: impl FnOnce(*mut u8)) -> bool {
-        if !self.outlets[to as usize].producer.is_alone() {
+        let mut outlet = &mut self.outlets[to];
+        if !outlet.producer.is_alone() {
             self.consider_moving(to);
+            outlet = &mut self.outlets[to];
         }
-        let outlet = &mut self.outlets[to as usize];
         if !outlet.producer.push(self.rank.into(), header, len, fill) {
             return false;
         }
@@ -138,7 +151,7 @@ impl Shm {
         whole: Option<*const u8>,
         fill: impl FnOnce(*mut u8),
     ) -> bool {
-        let (mut copier, stage) = (std::mem::take(&mut self.outlets[to as usize].copier), self.stage.as_mut_ptr());
+        let (mut copier, stage) = (std::mem::take(&mut self.outlets[to].copier), self.stage.as_mut_ptr());
         let is_sent = self.try_send(to, header, len, |room| {
             if copier.take_plain_turn(len) {
                 return fill(room);
@@ -150,13 +163,13 @@ impl Shm {
             // SAFETY: `packed` and `room` hold `len` bytes, and a payload in the ring starts a line.
             unsafe { copier.copy(packed, room, len) };
         });
-        self.outlets[to as usize].copier = copier;
+        self.outlets[to].copier = copier;
         is_sent
     }
 
     #[inline(never)]
     fn consider_moving(&mut self, to: u32) {
-        let outlet = &mut self.outlets[to as usize];
+        let outlet = &mut self.outlets[to];
         match outlet.tenancy {
             Tenancy::Settled => {}
             Tenancy::Counting { packets: PACKETS_BEFORE_MOVING } => {
@@ -169,7 +182,7 @@ impl Shm {
                 if outlet.producer.push(self.rank.into(), Header { kind: MOVING, words: [queue.into(), 0] }, 0, |_| {})
                 {
                     // SAFETY: `self` keeps the segment mapped, and the claim made the queue this rank's alone.
-                    outlet.producer = unsafe { Producer::new(self.segment.queue(to, queue), true) };
+                    outlet.producer = unsafe { Producer::new(self.segment.queue(outlet.seat, queue), true) };
                     outlet.tenancy = Tenancy::Settled;
                 }
             }
@@ -178,7 +191,7 @@ impl Shm {
 
     #[inline(always)]
     pub fn has_rank(&self, rank: u32) -> bool {
-        (rank as usize) < self.outlets.len()
+        self.outlets.has(rank)
     }
 
     /// How many inlets there are to poll. The number only grows.
@@ -190,7 +203,7 @@ impl Shm {
     /// The inlet on which the next packet from `peer` will arrive.
     #[inline(always)]
     pub fn inlet_of(&self, peer: u32) -> usize {
-        self.outlets[peer as usize].inlet as usize
+        self.outlets[peer].inlet as usize
     }
 
     /// The oldest packet of an inlet.
@@ -207,9 +220,9 @@ impl Shm {
 
     #[cold]
     fn follow(&mut self, peer: u32, queue: u32) {
-        self.outlets[peer as usize].inlet = self.inlets.len() as u32;
+        self.outlets[peer].inlet = self.inlets.len() as u32;
         // SAFETY: `self` keeps the segment mapped, and each dedicated queue is announced once.
-        self.inlets.push(unsafe { Consumer::new(self.segment.queue(self.rank, queue)) });
+        self.inlets.push(unsafe { Consumer::new(self.segment.queue(self.seat, queue)) });
         self.consume(0, 0);
     }
 
@@ -226,7 +239,7 @@ impl Shm {
 
     #[cold]
     fn announce_room(&self) {
-        let desks = (0..self.segment.ranks()).map(|rank| self.segment.desk(rank));
+        let desks = (0..self.segment.ranks()).map(|seat| self.segment.desk(seat));
         desks.filter(|desk| desk.awaits_room.load(Relaxed)).for_each(|desk| desk.doorbell.ring());
     }
 
@@ -237,10 +250,10 @@ impl Shm {
     /// The nap must not outlive `self`. It borrows nothing, so that other threads can use `self` meanwhile.
     pub unsafe fn prepare_to_sleep<'a>(&self, stalled_on: impl Iterator<Item = u32> + Clone) -> Nap<'a> {
         // SAFETY: the caller's promise.
-        let desk: &'a Desk = unsafe { &*self.outlets[self.rank as usize].desk };
+        let desk: &'a Desk = unsafe { &*self.outlets[self.rank].desk };
         let nap = desk.doorbell.arm();
         desk.awaits_room.store(stalled_on.clone().next().is_some(), Relaxed);
-        stalled_on.for_each(|peer| self.outlets[peer as usize].producer.mark_stalled());
+        stalled_on.for_each(|peer| self.outlets[peer].producer.mark_stalled());
         let wakers_fence = &self.segment.common().wakers_fence;
         if wakers_fence.load(Relaxed) || !membarrier::fence_processes() {
             if !wakers_fence.load(Relaxed) {
@@ -255,11 +268,11 @@ impl Shm {
     #[inline]
     pub fn wake(&self, peer: u32) {
         waker_fence(&self.segment);
-        self.outlets[peer as usize].desk().doorbell.ring();
+        self.outlets[peer].desk().doorbell.ring();
     }
 
     pub fn bellpull(&self, peer: u32) -> Bellpull {
-        Bellpull { segment: self.segment.clone(), rank: peer }
+        Bellpull { segment: self.segment.clone(), seat: self.outlets[peer].seat }
     }
 
     /// Whether every packet that `peer` has sent so far has been consumed.
@@ -267,14 +280,31 @@ impl Shm {
         self.inlets[0].has_caught_up() && self.inlets[self.inlet_of(peer)].peek().is_none()
     }
 
+    /// The same words for all ranks of the node: those of the first to propose any.
+    pub fn agree_on(&self, proposal: [u64; 2]) -> [u64; 2] {
+        std::array::from_fn(|word| {
+            let ours = proposal[word].max(1);
+            self.segment.common().agreed[word].compare_exchange(0, ours, Relaxed, Relaxed).err().unwrap_or(ours)
+        })
+    }
+
+    pub fn show_port(&self, port: u16) {
+        self.segment.desk(self.seat).port.store(port, Relaxed);
+    }
+
+    /// What `peer` has shown, or 0.
+    pub fn port_of(&self, peer: u32) -> u16 {
+        self.outlets[peer].desk().port.load(Relaxed)
+    }
+
     /// Asks senders to keep larger payloads until a receive wants them.
     pub fn set_congested(&self, is_congested: bool) {
-        self.segment.desk(self.rank).is_congested.store(is_congested, Relaxed);
+        self.segment.desk(self.seat).is_congested.store(is_congested, Relaxed);
     }
 
     #[inline(always)]
     pub fn is_congested(&self, peer: u32) -> bool {
-        self.outlets[peer as usize].desk().is_congested.load(Relaxed)
+        self.outlets[peer].desk().is_congested.load(Relaxed)
     }
 }
 

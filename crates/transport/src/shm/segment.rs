@@ -1,9 +1,11 @@
-//! The layout of the memory that the ranks of a job share. All zeroes is its initial state, so nobody sets it up.
+//! The layout of the memory that the ranks of a node share. All zeroes is its initial state, so nobody sets it up.
+//!
+//! Here a rank is numbered by its seat: its index among the node's ranks.
 
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
 
 use tutti_sys::memory::{self, Mapping};
 
@@ -21,6 +23,8 @@ const RING_BUDGET: u32 = 8 << 20;
 pub struct Common {
     /// Some rank sleeps without `membarrier`, so everyone must fence between publishing and ringing.
     pub wakers_fence: AtomicBool,
+    /// See `Shm::agree_on`.
+    pub agreed: [AtomicU64; 2],
 }
 
 /// What a rank shows to the others. It rarely changes, so senders keep it in their caches.
@@ -35,6 +39,8 @@ pub struct Desk {
     pub is_congested: AtomicBool,
     /// It sleeps with packets that found a queue full.
     pub awaits_room: AtomicBool,
+    /// Where it listens for other jobs, or 0.
+    pub port: AtomicU16,
 }
 
 /// One `Common`, a `Desk` for each rank, then for each rank a shared queue and its dedicated ones.

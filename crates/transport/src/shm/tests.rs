@@ -39,7 +39,7 @@ fn drain(shm: &mut Shm, next: &mut [u64]) -> bool {
 fn more_senders_than_dedicated_queues_keep_their_order() {
     const RANKS: u32 = 24;
     let fd = memfd(c"test", 0).unwrap();
-    let mut ranks: Vec<_> = (0..RANKS).map(|rank| Shm::attach(fd.as_fd(), rank, RANKS, false).unwrap()).collect();
+    let mut ranks: Vec<_> = (0..RANKS).map(|rank| Shm::attach(fd.as_fd(), rank, 0..RANKS, false).unwrap()).collect();
     let (mut sent, mut received) = ([0; RANKS as usize], [0; RANKS as usize]);
     for round in 0..3000 {
         let sender = round % RANKS as usize;
@@ -58,7 +58,7 @@ fn sleeping_senders_and_receiver_wake_each_other() {
     const FOREVER: Duration = Duration::from_secs(3600);
     for sleeps_often in [false, true] {
         let fd = memfd(c"test", 0).unwrap();
-        let attach = |rank| Shm::attach(fd.as_fd(), rank, 3, sleeps_often).unwrap();
+        let attach = |rank| Shm::attach(fd.as_fd(), rank, 0..3, sleeps_often).unwrap();
         std::thread::scope(|scope| {
             for rank in 1..3 {
                 scope.spawn(move || {
@@ -90,6 +90,6 @@ fn sleeping_senders_and_receiver_wake_each_other() {
 #[test]
 fn a_rank_attaches_only_once() {
     let fd = memfd(c"test", 0).unwrap();
-    let _first = Shm::attach(fd.as_fd(), 1, 2, false).unwrap();
-    assert_eq!(Shm::attach(fd.as_fd(), 1, 2, false).err().unwrap().kind(), io::ErrorKind::AlreadyExists);
+    let _first = Shm::attach(fd.as_fd(), 1, 0..2, false).unwrap();
+    assert_eq!(Shm::attach(fd.as_fd(), 1, 0..2, false).err().unwrap().kind(), io::ErrorKind::AlreadyExists);
 }

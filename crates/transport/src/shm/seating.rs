@@ -1,0 +1,72 @@
+//! Something for each rank of a node, looked up by its rank in the job.
+
+use std::ops::{Index, IndexMut};
+
+/// Consecutive ranks cost one subtraction. Only those after a gap are searched for.
+pub struct Seating<T> {
+    first: u32,
+    consecutive: Box<[T]>,
+    scattered_ranks: Box<[u32]>,
+    scattered: Box<[T]>,
+}
+
+impl<T> Seating<T> {
+    /// `ranks` ascend, and `make` is given each one's index among them.
+    pub fn new(ranks: impl Iterator<Item = u32> + Clone, make: impl Fn(u32) -> T) -> Self {
+        let first = ranks.clone().next().unwrap_or(0);
+        let run = ranks.clone().zip(first..).take_while(|(rank, next)| rank == next).count() as u32;
+        let scattered_ranks: Box<[u32]> = ranks.skip(run as usize).collect();
+        let scattered = (run..run + scattered_ranks.len() as u32).map(&make).collect();
+        Self { first, consecutive: (0..run).map(make).collect(), scattered_ranks, scattered }
+    }
+
+    #[inline(always)]
+    pub fn has(&self, rank: u32) -> bool {
+        self.place_in_run(rank) < self.consecutive.len() || self.place_after_run(rank) < self.scattered.len()
+    }
+
+    #[inline(always)]
+    fn place_in_run(&self, rank: u32) -> usize {
+        rank.wrapping_sub(self.first) as usize
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn place_after_run(&self, rank: u32) -> usize {
+        self.scattered_ranks.binary_search(&rank).unwrap_or(usize::MAX)
+    }
+}
+
+impl<T> Index<u32> for Seating<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, rank: u32) -> &T {
+        self.consecutive.get(self.place_in_run(rank)).unwrap_or_else(|| &self.scattered[self.place_after_run(rank)])
+    }
+}
+
+impl<T> IndexMut<u32> for Seating<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, rank: u32) -> &mut T {
+        match self.place_in_run(rank) {
+            place if place < self.consecutive.len() => &mut self.consecutive[place],
+            _ => &mut self.scattered[self.place_after_run(rank)],
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranks_are_found_in_any_placement() {
+        for ranks in [&[0, 1, 2][..], &[4, 5], &[1, 3, 5], &[2, 3, 7, 8, 11]] {
+            let seating = Seating::new(ranks.iter().copied(), |seat| seat as usize);
+            for rank in 0..13 {
+                assert_eq!(seating.has(rank).then(|| seating[rank]), ranks.iter().position(|&other| other == rank));
+            }
+        }
+    }
+}
