@@ -17,6 +17,8 @@ use crate::launcher::BootError;
 /// Slurm gives the steps of batch scripts and interactive shells numbers from here on.
 const FIRST_SPECIAL_STEP: u32 = 0xffff_fff0;
 
+type Greeted = (Box<dyn Manager>, Greeting);
+
 #[derive(Debug, PartialEq, Eq)]
 enum Sign {
     PmiPort {
@@ -48,7 +50,7 @@ pub(crate) fn expected_rank() -> Option<u32> {
     }
 }
 
-pub(super) fn greet() -> Result<Option<(Box<dyn Manager>, Greeting)>, BootError> {
+pub(super) fn greet() -> Result<Option<Greeted>, BootError> {
     let sign = sign_of_this_process();
     let has_descriptor = env::var_os("PMI_FD").is_some() && !matches!(sign, Sign::PmiDescriptor { .. });
     // A rank's child may have lost the descriptor by which it would be known.
@@ -110,7 +112,7 @@ fn read_sign(text: impl Fn(&str) -> Option<String>, is_socket: impl Fn(RawFd) ->
 fn as_rank<M: Manager + 'static>(
     identity: impl Hash,
     greet: impl FnOnce() -> io::Result<(M, Greeting)>,
-) -> io::Result<Option<(Box<dyn Manager>, Greeting)>> {
+) -> io::Result<Option<Greeted>> {
     let mut hasher = DefaultHasher::new();
     identity.hash(&mut hasher);
     let name = format!("tutti-rank-of-{:016x}", hasher.finish());

@@ -184,3 +184,6 @@ impl Manager for Client {
         _ = self.converse(Some("finalize"), "finalize_ack", Some(PATIENCE));
     }
 }
+
+#[cfg(test)]
+mod tests;
