@@ -71,21 +71,22 @@ impl<T: Field> Field for Vec<T> {
 }
 
 /// Declares structs that travel as their fields, in order.
+#[macro_export]
 macro_rules! records {
     ($($(#[$about:meta])* pub struct $name:ident { $($(#[$doc:meta])* pub $field:ident: $kind:ty,)* })*) => {$(
         $(#[$about])*
         #[derive(Clone, Debug, Default, PartialEq, Eq)]
         pub struct $name { $($(#[$doc])* pub $field: $kind,)* }
 
-        impl $crate::fields::Field for $name {
+        impl $crate::Field for $name {
             fn write(&self, text: &mut String) {
                 $(self.$field.write(text);)*
             }
 
-            fn read(fields: &mut $crate::fields::Fields<'_>) -> Option<Self> {
-                Some(Self { $($field: $crate::fields::Field::read(fields)?,)* })
+            fn read(fields: &mut $crate::Fields<'_>) -> Option<Self> {
+                Some(Self { $($field: $crate::Field::read(fields)?,)* })
             }
         }
     )*};
 }
-pub(crate) use records;
+pub(crate) use crate::records;

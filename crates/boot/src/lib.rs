@@ -15,5 +15,5 @@ pub mod spawn;
 
 pub use crash::Crash;
 pub use deputy::tutti_command;
-pub use fields::Field;
+pub use fields::{Field, Fields};
 pub use launcher::{BootError, Launcher, abort_status};

@@ -10,7 +10,7 @@ use std::str::{FromStr, Split};
 use tutti_sys::socket::{Connection, LONGEST_MESSAGE};
 
 use crate::picture::{Picture, Standstill};
-use crate::{Crash, Field};
+use crate::{Crash, Field, Fields};
 
 /// Names the abstract socket on which `mpiexec` listens.
 pub const SOCKET_VARIABLE: &str = "TUTTI_LAUNCHER_SOCKET";
@@ -89,7 +89,7 @@ impl Message {
     /// Waits for a message. The end of the connection is an error.
     pub fn receive(connection: &Connection) -> io::Result<(Self, Vec<OwnedFd>)> {
         let (bytes, descriptors) = connection.receive()?.ok_or(io::ErrorKind::ConnectionReset)?;
-        let message = str::from_utf8(&bytes).ok().and_then(Self::decode).ok_or(io::ErrorKind::InvalidData)?;
+        let message = str::from_utf8(&bytes).ok().and_then(Self::from_text).ok_or(io::ErrorKind::InvalidData)?;
         Ok((message, descriptors))
     }
 
@@ -128,9 +128,15 @@ impl Message {
             Self::Leaving => "leaving".into(),
         }
     }
+}
 
-    fn decode(text: &str) -> Option<Self> {
-        let fields = &mut text.split('\0');
+/// It may take all the fields that follow, so it comes last in whatever holds it.
+impl Field for Message {
+    fn write(&self, text: &mut String) {
+        *text += &self.encode();
+    }
+
+    fn read(fields: &mut Fields<'_>) -> Option<Self> {
         Some(match fields.next()? {
             "hello" => Self::Hello { version: next(fields)?, rank: next(fields)? },
             "welcome" => Self::Welcome(Identity {
@@ -248,8 +254,8 @@ mod tests {
 
     #[test]
     fn extra_fields_are_ignored_and_missing_ones_are_not() {
-        assert_eq!(Message::decode("abort\x004\0later"), Some(Message::Abort { code: 4 }));
-        assert_eq!(Message::decode("hello\x001"), None);
-        assert_eq!(Message::decode("nonsense"), None);
+        assert_eq!(Message::from_text("abort\x004\0later"), Some(Message::Abort { code: 4 }));
+        assert_eq!(Message::from_text("hello\x001"), None);
+        assert_eq!(Message::from_text("nonsense"), None);
     }
 }

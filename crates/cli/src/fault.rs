@@ -8,7 +8,7 @@ use tutti_params::ParamError;
 pub type Result<T> = std::result::Result<T, Fault>;
 
 /// One line for the user, and the exit status.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Fault {
     pub message: String,
     pub status: u8,

@@ -60,6 +60,11 @@ enum Command {
     },
     #[command(hide = true)]
     Deputy { singleton: tutti_sys::process::Pid },
+    #[command(hide = true)]
+    Node {
+        #[arg(long)]
+        call_back: bool,
+    },
 }
 
 fn main() -> ExitCode {
@@ -99,5 +104,6 @@ fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
         Command::Crashed { rank, pid, fields } => report::tell_of_crash(rank, pid, &fields),
         Command::Locate => inspect::locate(),
         Command::Deputy { singleton } => mpiexec::serve(name, singleton),
+        Command::Node { call_back } => mpiexec::daemon::run("mpiexec", call_back),
     }
 }

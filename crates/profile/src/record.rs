@@ -43,6 +43,16 @@ impl Record {
         Ok(Some(record))
     }
 
+    /// Moves its moments to a clock that is so many nanoseconds behind the rank's.
+    pub fn set_back(&mut self, lead: i64) {
+        let moments = self.spans.iter_mut().flat_map(|span| [&mut span.start, &mut span.end]);
+        let summary = &mut *self.summary;
+        let moments = moments.chain(summary.lanes.iter_mut().map(|lane| &mut lane.since));
+        for moment in moments.chain([&mut summary.first_time, &mut summary.last_time]) {
+            *moment = moment.saturating_sub_signed(lead);
+        }
+    }
+
     /// Cuts the timeline down to `most` spans, besides the calls that never returned.
     pub fn coarsen(&mut self, most: usize) {
         let finished = self.spans.iter().take_while(|span| !span.is_unfinished()).count();

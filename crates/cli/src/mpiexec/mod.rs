@@ -1,19 +1,27 @@
 //! `mpiexec`: starts a job's ranks, passes on their output, and sees that they all end.
 //!
 //! It runs as two processes. The one that the user started only waits ([`watchdog`]); its child is the parent of the
-//! ranks and does the work ([`job`]). If either is killed, the other ends the ranks.
+//! ranks and does the work ([`job`]). If either is killed, the other ends the ranks. On other nodes a [`daemon`] is
+//! the ranks' parent.
 
 #[allow(dead_code)]
 mod binding;
+mod callback;
 mod command_line;
+pub mod daemon;
+mod environment;
+mod event;
 mod foreign;
 #[allow(dead_code)]
 mod hosts;
 mod job;
+mod link;
+mod mailbox;
 mod output;
 mod placement;
 #[allow(dead_code)]
 mod plan;
+mod site;
 mod watchdog;
 
 use std::ffi::OsString;

@@ -7,9 +7,11 @@ mod json;
 mod page;
 mod trace;
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use tutti_profile::{RECORD_BYTES, Record, Summary, nanoseconds};
@@ -32,6 +34,8 @@ pub struct Profile {
     trace: Option<Destination>,
     /// One record after the other, by rank.
     records: File,
+    /// For ranks on other hosts, the nanoseconds by which their clock is ahead of ours.
+    leads: RefCell<HashMap<u32, i64>>,
     ranks: u32,
     command: String,
 }
@@ -40,7 +44,7 @@ pub struct Profile {
 struct Job<'a> {
     profile: &'a Profile,
     failure: Option<&'a str>,
-    /// From the first rank's first call, on the ranks' clock.
+    /// From the first rank's first call, on this host's clock.
     start: u64,
     end: u64,
 }
@@ -59,11 +63,17 @@ impl Profile {
         }
         let records = memfd(c"tutti-records", ranks as usize * RECORD_BYTES)
             .map_err(|error| Fault::cannot("make room for the ranks' records", &error))?;
-        Ok(Some(Self { page, trace, records: records.into(), ranks, command: command() }))
+        Ok(Some(Self { page, trace, records: records.into(), leads: RefCell::default(), ranks, command: command() }))
     }
 
-    pub fn records(&self) -> BorrowedFd<'_> {
-        self.records.as_fd()
+    pub fn records(&self) -> io::Result<File> {
+        self.records.try_clone()
+    }
+
+    /// Takes the start of a record that was kept on another node.
+    pub fn store(&self, rank: u32, record: &[u8], clock_lead: i64) -> io::Result<()> {
+        self.leads.borrow_mut().insert(rank, clock_lead);
+        self.records.write_all_at(&record[..record.len().min(RECORD_BYTES)], u64::from(rank) * RECORD_BYTES as u64)
     }
 
     /// Call it when no rank is left. One file that fails does not keep the other from being written.
@@ -76,6 +86,10 @@ impl Profile {
         page.and(trace)
     }
 
+    fn lead_of(&self, rank: u32) -> i64 {
+        self.leads.borrow().get(&rank).copied().unwrap_or(0)
+    }
+
     fn bytes_of(&self, rank: u32) -> io::Result<&File> {
         (&self.records).seek(SeekFrom::Start(u64::from(rank) * RECORD_BYTES as u64)).map(|_| &self.records)
     }
@@ -86,8 +100,9 @@ impl<'a> Job<'a> {
         let (now, mut start, mut end) = (nanoseconds(clock::now()), u64::MAX, 0);
         for rank in 0..profile.ranks {
             if let Some(summary) = Summary::read(profile.bytes_of(rank)?)? {
-                start = start.min(summary.first_time);
-                end = end.max(summary.last_time).max(if summary.is_cut_short() { now } else { 0 });
+                let ours = |time: u64| time.saturating_sub_signed(profile.lead_of(rank));
+                start = start.min(ours(summary.first_time));
+                end = end.max(ours(summary.last_time)).max(if summary.is_cut_short() { now } else { 0 });
             }
         }
         Ok(Self { profile, failure, start: start.min(end), end })
@@ -96,7 +111,9 @@ impl<'a> Job<'a> {
     /// The record of each rank that opened MPI, with its share of `most_spans`.
     fn records(&self, most_spans: usize) -> impl Iterator<Item = io::Result<(u32, Record)>> {
         let read = move |rank| {
-            let Some(mut record) = Record::read(self.profile.bytes_of(rank)?, self.end)? else { return Ok(None) };
+            let (bytes, lead) = (self.profile.bytes_of(rank)?, self.profile.lead_of(rank));
+            let Some(mut record) = Record::read(bytes, self.end.saturating_add_signed(lead))? else { return Ok(None) };
+            record.set_back(lead);
             record.coarsen(most_spans / self.profile.ranks as usize);
             Ok(Some((rank, record)))
         };

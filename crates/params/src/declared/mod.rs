@@ -8,6 +8,8 @@ mod launch;
 #[macro_use]
 mod pretend;
 #[macro_use]
+mod daemon;
+#[macro_use]
 mod foreign;
 #[macro_use]
 mod hosts;
@@ -28,4 +30,4 @@ pub use coll::*;
 pub use hosts::RemoteLauncher;
 pub use launch::InitialErrhandler;
 
-gather_areas! { [launch hosts pretend foreign engine tcp coll window check fault] {} {} }
+gather_areas! { [launch hosts pretend daemon foreign engine tcp coll window check fault] {} {} }

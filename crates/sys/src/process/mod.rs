@@ -19,7 +19,7 @@ use std::path::Path;
 pub use signal::{Signal, Signals, is_ignored, send_signal, signal_name};
 pub use spawn::{Spawn, SpawnError};
 pub use status::Status;
-pub use tree::{Reaped, adopt_orphans, descendants, reap};
+pub use tree::{Reaped, adopt_orphans, descendants, descendants_but, reap};
 
 pub type Pid = libc::pid_t;
 

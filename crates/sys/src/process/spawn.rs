@@ -22,6 +22,8 @@ pub struct Spawn<'a> {
     pub cpus: Option<&'a [u32]>,
     /// The child gets the original limit back.
     pub file_limit: FileLimit,
+    /// It gets a session of its own, which no key that is typed reaches.
+    pub leaves_terminal: bool,
 }
 
 /// The step that failed, as a verb that takes the program as its object, and why.
@@ -104,6 +106,9 @@ impl Prepared<'_> {
             let limit = libc::rlimit { rlim_cur: file_limit.original, rlim_max: file_limit.raised };
             if file_limit.original != file_limit.raised {
                 libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
+            }
+            if self.spawn.leaves_terminal {
+                libc::setsid();
             }
             libc::signal(libc::SIGPIPE, libc::SIG_DFL);
             libc::sigprocmask(libc::SIG_SETMASK, &mem::zeroed(), ptr::null_mut());

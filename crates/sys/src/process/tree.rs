@@ -32,6 +32,11 @@ pub fn adopt_orphans() -> io::Result<()> {
 
 /// This process's descendants, parents first. It reads all of `/proc`, so it is not for a hot path.
 pub fn descendants() -> Vec<Pid> {
+    descendants_but(&[])
+}
+
+/// The same without the `spared` ones and their descendants.
+pub fn descendants_but(spared: &[Pid]) -> Vec<Pid> {
     // The `/proc` of another pid namespace would name strangers.
     if !fs::read_link("/proc/self").is_ok_and(|link| link.as_os_str() == super::id().to_string().as_str()) {
         return Vec::new();
@@ -39,7 +44,7 @@ pub fn descendants() -> Vec<Pid> {
     let mut children = HashMap::<Pid, Vec<Pid>>::new();
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     for pid in entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
-        if let Some(Status { parent, .. }) = Status::of(pid) {
+        if let Some(Status { parent, .. }) = Status::of(pid).filter(|_| !spared.contains(&pid)) {
             children.entry(parent).or_default().push(pid);
         }
     }

@@ -9,7 +9,7 @@ mod unforked;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::{io, mem, ptr};
 
-pub use poller::{Interest, Poller, is_readable, set_nonblocking, wait_until_writable};
+pub use poller::{Interest, Poller, is_readable, set_nonblocking, wait_until_readable, wait_until_writable};
 pub use timer::Timer;
 pub use unforked::{Unforked, close_in_children};
 

@@ -78,6 +78,10 @@ pub fn is_readable(fd: impl AsFd) -> bool {
     poll_one(fd.as_fd(), libc::POLLIN, 0) != 0
 }
 
+pub fn wait_until_readable(fd: impl AsFd) {
+    poll_one(fd.as_fd(), libc::POLLIN, -1);
+}
+
 pub fn wait_until_writable(fd: impl AsFd) {
     poll_one(fd.as_fd(), libc::POLLOUT, -1);
 }

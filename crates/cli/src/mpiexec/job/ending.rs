@@ -20,13 +20,9 @@ impl Job<'_> {
     /// Waits until the output is written, and returns the job's status.
     pub(super) fn conclude(mut self) -> Result<u8> {
         self.release_singleton();
-        for crew in self.crews.values_mut() {
-            (0..crew.plan.size).for_each(|rank| crew.members.check(rank));
-            crew.diagnosis.take_news(&mut crew.members);
-            crew.members.hang_up();
-            self.has_findings |= crew.members.has_findings;
-        }
-        self.crews.keys().copied().collect::<Vec<_>>().into_iter().for_each(|number| self.take_failures(number));
+        self.site.hang_up();
+        self.exchange();
+        self.streams.close();
         let (blamed, verdict) =
             self.verdict.take().or(self.has_findings.then_some((FIRST_JOB, Verdict::Findings))).unzip();
         let status = verdict.as_ref().map(Verdict::status);
@@ -40,10 +36,9 @@ impl Job<'_> {
             Verdict::Ended { status, .. } => !is_expected(status),
             verdict => !matches!(verdict, Verdict::Orphaned),
         });
-        let report =
-            |(&number, crew): (&u32, &Crew<'_>)| crew.report(verdict.as_ref().filter(|_| blamed == Some(number)));
+        let report = |(&number, crew): (&u32, &Crew)| crew.report(verdict.as_ref().filter(|_| blamed == Some(number)));
         let cannot_finish = |error| Fault::cannot("write the job's output", &error);
-        self.relay.finish(self.crews.iter().map(report).collect()).map_err(cannot_finish)?;
+        self.relay.finish(self.crews.iter().map(report).collect());
         self.poller.add(&self.relay, Event::Caller.token(FIRST_JOB)).map_err(cannot_finish)?;
 
         // A reader may take as long as it likes, unless the user has asked us to go.
@@ -66,17 +61,16 @@ impl Job<'_> {
         match self.stage {
             Stage::Running => {
                 let crew = self.first_running().unwrap_or(&self.crews[&FIRST_JOB]);
-                let (number, running) =
-                    (crew.plan.number, format_cpu_list(&crew.members.running().collect::<Vec<_>>()));
+                let (number, running) = (crew.plan.number, format_cpu_list(&crew.roster.running().collect::<Vec<_>>()));
                 self.verdict
                     .get_or_insert((number, Verdict::TimedOut { seconds: self.plan.params.job_timeout, running }));
                 for crew in self.crews.values_mut().filter(|crew| crew.is_running()) {
-                    crew.diagnosis.begin_last_survey(&crew.members);
+                    crew.diagnosis.begin_last_survey(&crew.roster);
                 }
                 self.advance(Stage::Ending, ANSWER_TIME);
             }
             Stage::Ending => {
-                self.crews.values_mut().for_each(|crew| crew.diagnosis.end_inquiry(&crew.members));
+                self.crews.values_mut().for_each(|crew| crew.diagnosis.end_inquiry(&crew.roster));
                 self.signal_all(SIGTERM);
                 self.signal_all(SIGCONT);
                 self.advance(Stage::Signalled, self.kill_delay());
@@ -86,10 +80,11 @@ impl Job<'_> {
                     self.fail(FIRST_JOB, Verdict::Interrupted { signal: self.interruption.unwrap_or(SIGKILL) });
                 }
                 self.advance(Stage::Killed { since: Instant::now() }, Duration::ZERO);
+                self.daemons.kill_all();
             }
-            Stage::Killed { since } if since.elapsed() > KILL_PATIENCE => return false,
+            Stage::Killed { since } if since.elapsed() > KILL_PATIENCE && !self.daemons.is_any_left() => return false,
             Stage::Killed { .. } => {
-                self.signal_all(SIGKILL);
+                self.site.signal_all(SIGKILL, &self.daemons.spared());
                 self.deadline = Some(Instant::now() + KILL_INTERVAL);
             }
         }

@@ -1,36 +1,35 @@
-//! The supervisor: the parent of the ranks, which decides when and how the job ends.
+//! The supervisor, which decides when and how the job ends. Its [sites](super::site) run the ranks.
 
 mod crew;
 mod detector;
 mod diagnosis;
 mod ending;
-mod event;
-mod members;
-mod pretence;
+mod remote;
+mod reports;
+mod roster;
+mod shares;
 mod spawning;
-mod start;
+mod streams;
 mod verdict;
 
-use std::collections::HashMap;
-use std::io;
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use libc::SIGCHLD;
-use tutti_sys::process::{self, Pid, Reaped, Signals};
+use tutti_sys::process::{self, Reaped, Signals};
 use tutti_sys::socket::{Connection, Poller, is_readable};
 
-use super::foreign::Tripwire;
+use super::event::Event;
+use super::link::{self, Order};
 use super::output::Relay;
 use super::plan::{FIRST_JOB, Plan};
+use super::site::{Ground, Site};
 use super::watchdog::{ENDING_SIGNALS, ORPHAN_GRACE};
 use crate::fault::{Fault, Result};
 use crew::{Crew, Crews};
-use event::Event;
+use remote::{Daemons, HERE};
 pub use spawning::Singleton;
-use start::Started;
+use streams::Streams;
 use verdict::Verdict;
 
 /// After a rank has failed, how long the others get to fail too, and to say why, before they are signalled.
@@ -50,7 +49,16 @@ pub fn run(
     poller.add(&signals, Event::Signal.token(FIRST_JOB)).map_err(cannot_start)?;
     poller.add(&watchdog, Event::Signal.token(FIRST_JOB)).map_err(cannot_start)?;
     singleton.iter().try_for_each(|singleton| singleton.watch(&poller)).map_err(cannot_start)?;
-    let crew = Crew::new(plan.clone(), &poller).map_err(cannot_start)?;
+    link::arm_fault(&plan.params, HERE);
+    let ground = Ground {
+        name: name.into(),
+        params: plan.params.clone(),
+        secret: None,
+        file_limit: plan.file_limit,
+        substitution: None,
+        records: plan.profile.as_ref().map(|profile| profile.records()).transpose().map_err(cannot_start)?,
+        input: None,
+    };
     let timeout = Duration::from_secs(plan.params.job_timeout.into());
     let mut job = Job {
         plan: &plan,
@@ -61,22 +69,22 @@ pub fn run(
         signals,
         crews: Crews::new(),
         last_number: FIRST_JOB,
-        children: HashMap::new(),
+        site: Site::new(ground, &poller),
+        daemons: Daemons::new(&plan, &poller),
+        streams: Streams::new(&poller),
         stage: Stage::Running,
         deadline: (!timeout.is_zero()).then(|| Instant::now() + timeout),
         verdict: None,
         has_findings: false,
+        has_failed_to_start: false,
         interruption: None,
         last_forwarded: None,
     };
-    let outcome = job.start(crew);
-    if outcome.is_err() {
-        job.advance(Stage::Ending, Duration::ZERO);
-    }
+    job.launch(plan.clone(), None)?;
     job.supervise();
-    outcome?;
-    let failure = job.verdict.as_ref().map(|(_, verdict)| verdict.message());
-    let written = plan.profile.as_ref().map_or(Ok(()), |profile| profile.write(failure.as_deref()));
+    let failure = job.verdict.as_ref().map(|(number, verdict)| job.crews[number].describe(verdict));
+    let has_run = job.crews[&FIRST_JOB].roster.has_started() && !job.has_failed_to_start;
+    let written = plan.profile.as_ref().filter(|_| has_run).map_or(Ok(()), |profile| profile.write(failure.as_deref()));
     let status = job.conclude()?;
     written.map(|()| status).map_err(|fault| Fault { status: status.max(1), ..fault })
 }
@@ -103,66 +111,65 @@ struct Job<'a> {
     watchdog: Option<Connection>,
     singleton: Option<Singleton<'a>>,
     signals: Signals,
-    crews: Crews<'a>,
+    crews: Crews,
     last_number: u32,
-    /// The crew and rank of each.
-    children: HashMap<Pid, (u32, u32)>,
+    site: Site<'a>,
+    daemons: Daemons<'a>,
+    streams: Streams<'a>,
     stage: Stage,
     deadline: Option<Instant>,
     /// The first failure, and its crew.
     verdict: Option<(u32, Verdict)>,
     /// Whether `--check` has reported anything in a crew, which may be gone.
     has_findings: bool,
+    has_failed_to_start: bool,
     /// The signal with which the user ended the job.
     interruption: Option<i32>,
     last_forwarded: Option<(i32, Instant)>,
 }
 
-impl<'a> Job<'a> {
-    /// After a failure, the crew is there with the ranks that did start.
-    fn start(&mut self, mut crew: Crew<'a>) -> Result<()> {
-        let (mut started, number) = (Started::default(), crew.plan.number);
-        let outcome = started.start_all(&crew.plan, crew.tripwire.as_ref());
-        for (pid, rank) in started.children {
-            crew.members.child_started(rank, pid);
-            self.children.insert(pid, (number, rank));
-        }
-        self.crews.insert(number, crew);
-        outcome.and(self.relay.add(started.sources).map_err(|error| Fault::cannot("pass on the output", &error)))
-    }
-
+impl Job<'_> {
     /// Returns when no process of the job is left.
     fn supervise(&mut self) {
-        while self.reap() || self.serves_singleton() {
+        let mut has_dismissed_daemons = false;
+        loop {
+            self.exchange();
+            let has_children = self.reap();
+            self.exchange();
+            if !has_children && !self.site.has_ranks() && !self.serves_singleton() && !self.daemons.is_any_left() {
+                return;
+            }
             self.diagnose();
-            self.tend_spawns();
-            if self.stage == Stage::Running && self.first_running().is_none() && !self.serves_singleton() {
+            self.forget_ended_crews();
+            if self.first_running().is_none() && !self.serves_singleton() {
                 self.advance(Stage::Ending, LAST_WORDS * 3);
-            }
-            let inquiries = self.crews.values().filter_map(|crew| crew.diagnosis.deadline());
-            for token in self.poller.wait(inquiries.chain(self.deadline).min()) {
-                let (event, number) = Event::from_token(token);
-                if let Err(error) = self.handle(event, number) {
-                    self.fail(number, Verdict::Fault(Fault::cannot("admit a rank", &error)));
+                if !std::mem::replace(&mut has_dismissed_daemons, true) {
+                    self.daemons.order_all(&Order::Finish);
                 }
-                self.take_failures(number);
             }
-            self.diagnose();
             if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) && !self.escalate() {
                 return;
             }
+            let had_daemons = self.daemons.is_any_left();
+            self.exchange();
+            // Nothing else may come to wake us after the last one.
+            if had_daemons == self.daemons.is_any_left() {
+                let inquiries = self.crews.values().filter_map(|crew| crew.diagnosis.deadline());
+                let deadline = inquiries.chain(self.deadline).chain(self.daemons.deadline()).min();
+                self.poller.wait(deadline).for_each(|token| self.handle(token));
+            }
         }
     }
 
-    fn first_running(&self) -> Option<&Crew<'a>> {
+    fn first_running(&self) -> Option<&Crew> {
         self.crews.values().find(|crew| crew.is_running())
     }
 
     fn diagnose(&mut self) {
         let mut deadlocked = None;
-        for (&number, Crew { members, diagnosis, .. }) in &mut self.crews {
-            diagnosis.take_news(members);
-            if self.stage == Stage::Running && deadlocked.is_none() && diagnosis.finds_deadlock(members) {
+        for (&number, Crew { roster, diagnosis, .. }) in &mut self.crews {
+            diagnosis.end_inquiry_if_due(roster);
+            if self.stage == Stage::Running && deadlocked.is_none() && diagnosis.finds_deadlock(roster) {
                 deadlocked = Some(number);
             }
         }
@@ -172,24 +179,16 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn handle(&mut self, event: Event, number: u32) -> io::Result<()> {
-        let Some(Crew { members, tripwire, .. }) = self.crews.get_mut(&number) else { return Ok(()) };
-        match event {
-            Event::Signal => self.take_signals(),
-            Event::Singleton => self.hear_singleton(),
-            Event::ForeignMpi => {
-                // It stays open, so that the program waits to be ended, and adds no complaints of its own.
-                tripwire.iter().for_each(|wire| self.poller.remove(&wire.watched));
-                self.fail(number, Verdict::Fault(Tripwire::fault()));
-            }
-            Event::Caller => members.accept()?,
-            Event::Stranger(stranger) => members.greet(stranger)?,
-            Event::Member(rank) => {
-                members.check(rank);
-                members.announce_end(rank);
-            }
+    fn handle(&mut self, token: u64) {
+        match Event::from_token(token) {
+            (Event::Signal, _) => self.take_signals(),
+            (Event::Singleton, _) => self.hear_singleton(),
+            (Event::Link(site), _) => self.daemons.listen(site),
+            (Event::Starter(index), _) => self.daemons.hear_starter(index),
+            (Event::Callback, _) => self.daemons.answer_calls(),
+            (Event::Streams, _) => self.streams.deliver(&mut self.daemons),
+            (event, number) => self.site.handle(event, number),
         }
-        Ok(())
     }
 
     fn take_signals(&mut self) {
@@ -203,7 +202,8 @@ impl<'a> Job<'a> {
                 self.on_signal(message[0].into(), false);
             } else {
                 self.watchdog = None;
-                self.crews.values_mut().for_each(|crew| crew.members.hang_up());
+                self.site.hang_up();
+                self.daemons.order_all(&Order::HangUp);
                 self.advance(Stage::Signalled, ORPHAN_GRACE);
             }
         }
@@ -211,8 +211,12 @@ impl<'a> Job<'a> {
 
     fn on_signal(&mut self, signal: i32, has_reached_ranks: bool) {
         let is_echo = self.last_forwarded.is_some_and(|(last, when)| last == signal && when.elapsed() < ECHO);
-        if !has_reached_ranks && !is_echo {
-            self.signal_all(signal);
+        if !is_echo {
+            // The terminal reaches only our own children.
+            self.daemons.order_all(&Order::Signal { number: signal });
+            if !has_reached_ranks {
+                self.site.signal_all(signal, &self.daemons.spared());
+            }
             self.last_forwarded = Some((signal, Instant::now()));
         }
         if ENDING_SIGNALS.contains(&signal) {
@@ -225,49 +229,16 @@ impl<'a> Job<'a> {
     fn reap(&mut self) -> bool {
         loop {
             match process::reap() {
-                Reaped::Child(pid, status) => {
-                    if let Some(seat) = self.children.remove(&pid) {
-                        self.on_child_end(seat, pid, status);
-                    }
-                }
+                Reaped::Child(pid, status) if self.site.child_ended(pid, status) => {}
+                Reaped::Child(pid, status) => self.daemons.child_ended(pid, status),
                 Reaped::AllRunning => return true,
                 Reaped::NoChildren => return false,
             }
         }
     }
 
-    fn on_child_end(&mut self, (number, rank): (u32, u32), pid: Pid, status: ExitStatus) {
-        self.crew(number).members.child_ended(rank);
-        self.take_failures(number);
-        let (ended, has_finalized) =
-            (Verdict::Ended { rank, pid, status }, self.crew(number).members.has_finalized(rank));
-        let is_absorbed = !status.success() && self.crew(number).absorbs(&ended);
-        match &mut self.verdict {
-            // A signal that we sent to a script says nothing about the program that it ran.
-            Some((crew, Verdict::SkippedFinalize { rank: first, pid: member, status: unknown @ None }))
-                if (*crew, *first) == (number, rank) && (*member == pid || self.stage < Stage::Signalled) =>
-            {
-                *unknown = Some(status);
-                if status.signal().is_some() {
-                    self.verdict = Some((number, ended));
-                }
-            }
-            _ if status.success() || is_absorbed => {}
-            // Nobody needs this rank any more, and the others may still have results to write.
-            verdict if status.code().is_some() && has_finalized => _ = verdict.get_or_insert((number, ended)),
-            _ => self.fail(number, ended),
-        }
-        self.crew(number).settle();
-        self.crew(number).members.announce_end(rank);
-    }
-
-    fn crew(&mut self, number: u32) -> &mut Crew<'a> {
+    fn crew(&mut self, number: u32) -> &mut Crew {
         self.crews.get_mut(&number).expect("a crew stays for as long as it has a process")
-    }
-
-    fn take_failures(&mut self, number: u32) {
-        let failures = self.crews.get_mut(&number).map(|crew| std::mem::take(&mut crew.members.failures));
-        failures.into_iter().flatten().for_each(|verdict| self.fail(number, verdict));
     }
 
     fn fail(&mut self, number: u32, verdict: Verdict) {
@@ -280,7 +251,8 @@ impl<'a> Job<'a> {
     fn advance(&mut self, stage: Stage, duration: Duration) {
         if self.stage < stage {
             (self.stage, self.deadline) = (stage, Some(Instant::now() + duration));
-            self.crews.values_mut().for_each(|crew| crew.members.is_silent = true);
+            self.crews.values_mut().for_each(|crew| crew.roster.fall_silent());
+            self.daemons.call_off();
         }
     }
 
@@ -288,8 +260,8 @@ impl<'a> Job<'a> {
         Duration::from_millis(self.plan.params.kill_delay_milliseconds.into())
     }
 
-    fn signal_all(&self, signal: i32) {
-        let others = process::descendants().into_iter().filter(|pid| !self.children.contains_key(pid));
-        self.children.keys().copied().chain(others).for_each(|pid| _ = process::send_signal(pid, signal));
+    fn signal_all(&mut self, signal: i32) {
+        self.site.signal_all(signal, &self.daemons.spared());
+        self.daemons.order_all(&Order::Signal { number: signal });
     }
 }

@@ -6,15 +6,17 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use tutti_boot::protocol::Message;
-use tutti_boot::spawn::{Reply, Request, pack};
+use tutti_boot::spawn::Request;
 use tutti_sys::process::{self, Pid};
 use tutti_sys::socket::{Connection, Poller, is_readable};
 
-use super::crew::Crew;
+use super::crew::{Crew, Parent};
+use super::remote::HERE;
 use super::verdict::Verdict;
 use super::{Event, Job, Stage};
 use crate::fault::{Fault, Result};
-use crate::mpiexec::plan::FIRST_JOB;
+use crate::mpiexec::link::Order;
+use crate::mpiexec::plan::{FIRST_JOB, Plan};
 
 /// A process that has no `mpiexec`, and has started this one for its children.
 pub struct Singleton<'a> {
@@ -39,7 +41,7 @@ impl<'a> Singleton<'a> {
     }
 }
 
-impl<'a> Job<'a> {
+impl Job<'_> {
     /// Whether more ranks may be asked for, even if none is running.
     pub(super) fn serves_singleton(&self) -> bool {
         self.stage == Stage::Running && self.singleton.as_ref().is_some_and(|singleton| !singleton.is_leaving)
@@ -49,7 +51,10 @@ impl<'a> Job<'a> {
         let Some(singleton) = &mut self.singleton else { return };
         match is_readable(singleton.link).then(|| Message::receive(singleton.link)) {
             Some(Ok((Message::Spawn, descriptors))) => {
-                Request::receive(descriptors).into_iter().for_each(|(request, reply)| self.spawn(&request, reply));
+                if let Some((request, reply)) = Request::receive(descriptors) {
+                    let ticket = self.site.hold(reply);
+                    self.spawn(request, Parent { site: HERE, ticket });
+                }
             }
             Some(Ok((Message::Leaving, _))) => singleton.is_leaving = true,
             None if !singleton.end_watch.as_ref().is_some_and(is_readable) => {}
@@ -57,6 +62,7 @@ impl<'a> Job<'a> {
                 self.release_singleton();
                 // A child's end may be the cause of the singleton's.
                 self.reap();
+                self.exchange();
                 self.verdict.get_or_insert((FIRST_JOB, Verdict::Orphaned));
                 self.advance(Stage::Ending, Duration::ZERO);
             }
@@ -67,44 +73,34 @@ impl<'a> Job<'a> {
         self.singleton.take().iter().flat_map(Singleton::descriptors).for_each(|fd| self.poller.remove(fd));
     }
 
-    /// Starts the spawns that ranks have asked for, answers those that are settled, and forgets those that are over.
-    pub(super) fn tend_spawns(&mut self) {
-        let wishes: Vec<_> = self.crews.values_mut().flat_map(|crew| crew.members.spawns.drain(..)).collect();
-        wishes.into_iter().for_each(|(request, reply)| self.spawn(&request, reply));
+    pub(super) fn forget_ended_crews(&mut self) {
         let blamed = self.verdict.as_ref().map(|(number, _)| *number);
-        self.crews.retain(|&number, crew| {
-            crew.settle();
-            self.has_findings |= crew.members.has_findings;
-            number == FIRST_JOB || Some(number) == blamed || crew.is_running()
-        });
-    }
-
-    fn spawn(&mut self, request: &Request, reply: Reply) {
-        let mut crew = match self.prepare(request) {
-            Ok(crew) => crew,
-            Err(fault) => return reply.send(Err(fault.message)),
-        };
-        crew.parent = Some(reply);
-        let number = crew.plan.number;
-        if let Err(fault) = self.start(crew) {
-            self.fail(number, Verdict::Fault(fault));
+        let is_over =
+            |&number: &u32, crew: &mut _| number != FIRST_JOB && Some(number) != blamed && !Crew::is_running(crew);
+        for (number, crew) in self.crews.extract_if(.., is_over).collect::<Vec<_>>() {
+            crew.sites.into_iter().for_each(|site| self.order(site, number, Order::ForgetCrew));
         }
     }
 
-    fn prepare(&mut self, request: &Request) -> Result<Crew<'a>> {
+    pub(super) fn spawn(&mut self, request: Request, parent: Parent) {
+        let launched =
+            self.plan_for(&request).and_then(|plan| self.launch(Rc::new(plan), Some((parent, request.greeting))));
+        if let Err(fault) = launched {
+            self.order(parent.site, FIRST_JOB, Order::NotSpawned { ticket: parent.ticket, reason: fault.message });
+        }
+    }
+
+    fn plan_for(&mut self, request: &Request) -> Result<Plan> {
         if self.stage != Stage::Running {
             return Err(Fault::usage("the job is being ended"));
         }
         let mut running = vec![("localhost", u32::from(self.singleton.is_some()))];
         for crew in self.crews.values() {
-            let count = |ranks: &[u32]| ranks.iter().filter(|&&rank| !crew.members.is_over(rank)).count() as u32;
+            let count = |ranks: &[u32]| ranks.iter().filter(|&&rank| !crew.roster.is_over(rank)).count() as u32;
             running.extend(crew.plan.nodes.iter().map(|node| (node.host.as_str(), count(&node.ranks))));
         }
         let plan = self.plan.spawned(self.last_number + 1, request, &running)?;
         self.last_number = plan.number;
-        let cannot_start = |error| Fault::cannot("start the ranks", &error);
-        let mut crew = Crew::new(Rc::new(plan), self.poller).map_err(cannot_start)?;
-        crew.members.greeting = Some(pack(&request.greeting).map_err(cannot_start)?);
-        Ok(crew)
+        Ok(plan)
     }
 }

@@ -74,13 +74,15 @@ impl Verdict {
         }
     }
 
-    pub fn message(&self) -> String {
+    /// `host` is that of the rank, if it is worth naming.
+    pub fn message(&self, host: Option<&str>) -> String {
+        let (at, on) = host.map(|host| (format!("{host}, "), format!(" ({host})"))).unwrap_or_default();
         match self {
-            Self::Aborted { rank, code } => format!("rank {rank} aborted the job with code {code}"),
-            Self::Ended { rank, pid, status } => format!("rank {rank} (pid {pid}) {}", describe(*status)),
+            Self::Aborted { rank, code } => format!("rank {rank}{on} aborted the job with code {code}"),
+            Self::Ended { rank, pid, status } => format!("rank {rank} ({at}pid {pid}) {}", describe(*status)),
             Self::SkippedFinalize { rank, pid, status } => {
                 let ending = status.map_or("ended".into(), describe);
-                format!("rank {rank} (pid {pid}) {ending} without calling MPI_Finalize")
+                format!("rank {rank} ({at}pid {pid}) {ending} without calling MPI_Finalize")
             }
             Self::TimedOut { seconds, running } => {
                 format!("timeout: the job was ended after {seconds} s, with ranks {running} still running")
@@ -95,7 +97,7 @@ impl Verdict {
     }
 }
 
-fn describe(status: ExitStatus) -> String {
+pub fn describe(status: ExitStatus) -> String {
     match status.signal() {
         Some(signal) if status.core_dumped() => format!("was killed by {} (core dumped)", signal_name(signal)),
         Some(signal) => format!("was killed by {}", signal_name(signal)),

@@ -14,10 +14,8 @@ use tutti_params::{Inputs, Loaded, MCA_PREFIX, Params, Source};
 use tutti_sys::process::{self, FileLimit};
 
 use self::layout::Layout;
-#[allow(unused_imports)]
 pub use self::layout::check_file_limit;
-#[allow(unused_imports)]
-pub use self::program::{Program, locate, rank_environment};
+pub use self::program::{Program, c_string, locate, rank_environment, working_directory};
 pub use self::spawned::unlisted_socket_name;
 use super::binding::{Binding, Wishes};
 use super::command_line::{App, Input, Options, Settings};
@@ -102,7 +100,7 @@ impl Plan {
             Input::Nobody => None,
         };
 
-        let socket_name = format!("tutti-{}-{:016x}", process::id(), process::random());
+        let socket_name = listed_socket_name();
         let job_variables = job_variables(&loaded, size, &socket_name);
         let substitutes = params.substitute_mpi && substitution::is_installed();
         let substitution = if substitutes { Substitution::for_job()? } else { Substitution::default() };
@@ -110,6 +108,12 @@ impl Plan {
         for ((number, app), ranks) in (0..).zip(&options.apps).zip(program_ranks(&layout)) {
             let mut variables = user_variables(&options.shared, &app.settings);
             variables.extend(job_variables.clone());
+            if !hosts.are_all_local() {
+                // Other hosts may lack the files.
+                for (declared, _) in loaded.entries().filter(|(_, source)| matches!(source, Source::File { .. })) {
+                    variables.entry(declared.variable().into()).or_insert_with(|| declared.value(&params).into());
+                }
+            }
             substitution.apply(&mut variables);
             programs.push(Program::new(app, &options.shared, variables, ranks, number)?);
         }
@@ -166,6 +170,11 @@ impl Plan {
         }
         numbers
     }
+}
+
+/// One that `tutti inspect` finds, by the pid in it.
+pub fn listed_socket_name() -> String {
+    format!("tutti-{}-{:016x}", process::id(), process::random())
 }
 
 /// Each program's ranks, and whether any of them is on this machine.

@@ -10,6 +10,7 @@ use tutti_boot::protocol::RANK_VARIABLE;
 
 use crate::fault::{Fault, Result};
 use crate::mpiexec::command_line::{App, Settings};
+use crate::mpiexec::environment;
 use crate::mpiexec::foreign::PMI_VARIABLE;
 use crate::program;
 use crate::substitution::Variables;
@@ -72,8 +73,7 @@ impl Program {
         if directory.is_some() && !program::is_bare(&words[0]) {
             arguments[0] = c_string(path);
         }
-        let environment =
-            variables.into_iter().map(|(name, value)| c_string([name, value].join("=".as_ref()))).collect();
+        let environment = variables.into_iter().map(environment::join).map(c_string).collect();
         let (path, directory) = (c_string(path), directory.map(c_string));
         Self { ranks, app_number, path, search_path, arguments, environment, directory }
     }
@@ -96,7 +96,7 @@ pub fn locate(path: &CStr, search_path: &OsStr, directory: Option<&Path>) -> Res
     found.map(c_string)
 }
 
-pub(super) fn working_directory(wanted: &Path, must_exist: bool) -> Result<PathBuf> {
+pub fn working_directory(wanted: &Path, must_exist: bool) -> Result<PathBuf> {
     // The dot makes a plain file fail too.
     let found = wanted.join(".").metadata().and_then(|_| wanted.canonicalize());
     let found = found.or_else(|error| if must_exist { Err(error) } else { std::path::absolute(wanted) });
@@ -109,6 +109,6 @@ pub fn rank_environment(rank: u32, seat: u32, neighbours: u32) -> Vec<CString> {
     groups.iter().flat_map(|(names, value)| names.iter().map(move |name| c_string(format!("{name}={value}")))).collect()
 }
 
-fn c_string(text: impl AsRef<OsStr>) -> CString {
+pub fn c_string(text: impl AsRef<OsStr>) -> CString {
     CString::new(text.as_ref().as_bytes()).expect("arguments, variables and text files hold no NUL")
 }

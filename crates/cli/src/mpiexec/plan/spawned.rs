@@ -3,7 +3,6 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use tutti_boot::protocol::SOCKET_VARIABLE;
@@ -15,6 +14,7 @@ use super::program::working_directory;
 use super::{Plan, Program, SIZE_VARIABLES, Variables, by_rank, check_starter, program_ranks, refuse_foreign_programs};
 use crate::fault::Result;
 use crate::mpiexec::binding::Binding;
+use crate::mpiexec::environment::split;
 use crate::program;
 
 impl Plan {
@@ -39,14 +39,17 @@ impl Plan {
         let mut programs = Vec::<Program>::new();
         for (command, ranks) in commands().zip(program_ranks(&layout)) {
             let mut variables: Variables =
-                request.environment.iter().chain(&command.variables).filter_map(split).collect();
+                request.environment.iter().chain(&command.variables).filter_map(|variable| split(variable)).collect();
             variables.extend(job_variables.clone());
             self.substitution.apply(&mut variables);
             programs.push(program(request, command, variables, ranks)?);
         }
         refuse_foreign_programs(&self.params, &programs)?;
         let wishes = self.wishes.unbound();
-        let named = commands().flat_map(|command| &command.variables).filter_map(split).map(|(name, _)| name);
+        let named = commands()
+            .flat_map(|command| &command.variables)
+            .filter_map(|variable| split(variable))
+            .map(|(name, _)| name);
         let running_here = hosts.all.iter().zip(taken).filter(|(host, _)| host.is_local).map(|(_, count)| count).sum();
         let binding = Binding::settle(&wishes, layout.local_ranks().len() as u32, running_here)?;
         Ok(Self {
@@ -107,9 +110,4 @@ fn program(
         if command.search_path.is_some() || command.directory.is_some() { path.as_os_str() } else { &command.program };
     let words: Vec<_> = [name.to_owned()].into_iter().chain(command.arguments.iter().cloned()).collect();
     Ok(Program::assemble(ranks, command.app_number, (&path, search_path), &words, variables, Some(&directory)))
-}
-
-fn split(variable: &OsString) -> Option<(OsString, OsString)> {
-    let mut parts = variable.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
-    Some((parts.next()?.into(), parts.next()?.into()))
 }

@@ -1,4 +1,4 @@
-//! What has woken the supervisor.
+//! What has woken the supervisor or a daemon.
 
 #[derive(Clone, Copy)]
 pub enum Event {
@@ -8,9 +8,17 @@ pub enum Event {
     Stranger(u32),
     Member(u32),
     ForeignMpi,
+    /// The link to this site has input or room.
+    Link(u32),
+    /// This starter of daemons has said something.
+    Starter(u32),
+    /// A daemon may be calling back.
+    Callback,
+    /// The ranks' input or output can move on.
+    Streams,
 }
 
-const KIND_SHIFT: u32 = 61;
+const KIND_SHIFT: u32 = 60;
 
 impl Event {
     /// `crew` is the number of the crew that it concerns.
@@ -22,6 +30,10 @@ impl Event {
             Self::Stranger(number) => (3, number),
             Self::Member(rank) => (4, rank),
             Self::ForeignMpi => (5, 0),
+            Self::Link(site) => (6, site),
+            Self::Starter(number) => (7, number),
+            Self::Callback => (8, 0),
+            Self::Streams => (9, 0),
         };
         kind << KIND_SHIFT | u64::from(crew) << 32 | u64::from(number)
     }
@@ -33,7 +45,11 @@ impl Event {
             2 => Self::Caller,
             3 => Self::Stranger(token as u32),
             4 => Self::Member(token as u32),
-            _ => Self::ForeignMpi,
+            5 => Self::ForeignMpi,
+            6 => Self::Link(token as u32),
+            7 => Self::Starter(token as u32),
+            8 => Self::Callback,
+            _ => Self::Streams,
         };
         (event, ((token % (1 << KIND_SHIFT)) >> 32) as u32)
     }

@@ -1,0 +1,229 @@
+//! The relay's thread, which reads the pipes and writes the merged streams.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, ErrorKind, IsTerminal, PipeReader, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+
+use tutti_sys::socket::{Poller, set_nonblocking, wait_until_writable};
+
+use super::merger::Merger;
+use super::{Chunk, Destination, ORDER, Order, Outlet, READS_TO_EMPTY_A_PIPE, Troubles};
+use crate::fault::describe;
+use crate::mpiexec::link::CHUNK_BYTES;
+use crate::mpiexec::mailbox::Mailbox;
+
+/// How long finished lines wait for another rank to end its line. At a terminal, that line is probably a prompt.
+const PATIENCE: Duration = Duration::from_secs(5);
+const PATIENCE_AT_TERMINAL: Duration = Duration::from_millis(300);
+
+pub struct Worker {
+    pub poller: Poller,
+    /// Standard output, then standard error unless it is the same file.
+    sinks: Vec<Sink>,
+    inlets: Vec<Inlet>,
+    /// The sink and stream for the key of each chunk.
+    far_streams: HashMap<u64, (usize, usize)>,
+    /// The stream of our own messages, in the last sink.
+    own_stream: usize,
+    /// For their indented lines, which need no name in front.
+    details_stream: usize,
+    buffer: Vec<u8>,
+    /// Time spent writing.
+    blocked: Duration,
+    troubles: Arc<Troubles>,
+}
+
+struct Sink {
+    /// `None` after a write has failed.
+    file: Option<File>,
+    merger: Merger,
+    has_lost_reader: bool,
+    receipts: Vec<Box<dyn FnOnce(bool) + Send>>,
+}
+
+struct Inlet {
+    pipe: Option<PipeReader>,
+    sink: usize,
+    stream: usize,
+}
+
+impl Worker {
+    pub fn new(name: &str, troubles: Arc<Troubles>) -> io::Result<Self> {
+        let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+        let errors = File::from(io::stderr().as_fd().try_clone_to_owned()?);
+        let identity = |file: &File| file.metadata().map(|found| (found.dev(), found.ino()));
+        let files = if identity(&output)? == identity(&errors)? { vec![output] } else { vec![output, errors] };
+        let mut sinks: Vec<Sink> = files.into_iter().map(Sink::new).collect();
+        let own_stream = sinks.last_mut().map_or(0, |sink| sink.merger.add_stream(format!("{name}: ")));
+        let details_stream = sinks.last_mut().map_or(0, |sink| sink.merger.add_stream(String::new()));
+        Ok(Self {
+            poller: Poller::new()?,
+            sinks,
+            inlets: Vec::new(),
+            far_streams: HashMap::new(),
+            own_stream,
+            details_stream,
+            buffer: vec![0; CHUNK_BYTES],
+            blocked: Duration::ZERO,
+            troubles,
+        })
+    }
+
+    fn add(&mut self, outlet: Outlet, pipe: PipeReader) -> io::Result<()> {
+        set_nonblocking(&pipe)?;
+        self.poller.add(&pipe, self.inlets.len() as u64)?;
+        let (sink, stream) = self.open(outlet);
+        self.inlets.push(Inlet { pipe: Some(pipe), sink, stream });
+        Ok(())
+    }
+
+    /// Returns the sink, and the stream in it.
+    fn open(&mut self, outlet: Outlet) -> (usize, usize) {
+        let sink = if outlet.destination == Destination::Output { 0 } else { self.sinks.len() - 1 };
+        (sink, self.sinks[sink].merger.add_stream(outlet.prefix))
+    }
+
+    fn pass(&mut self, Chunk { key, outlet, bytes, receipt }: Chunk) {
+        let (sink, stream) = self.far_streams.remove(&key).unwrap_or_else(|| self.open(outlet));
+        let now = self.now();
+        if bytes.is_empty() {
+            self.sinks[sink].merger.close(stream, now);
+        } else {
+            self.sinks[sink].merger.push(stream, &bytes, now);
+            self.far_streams.insert(key, (sink, stream));
+            self.sinks[sink].receipts.push(receipt);
+        }
+    }
+
+    pub fn run(mut self, orders: &Mailbox<Order>) {
+        let mut deadline = None;
+        let last_words = 'relaying: loop {
+            for token in self.poller.wait(deadline) {
+                if token != ORDER {
+                    self.read(token as usize);
+                    continue;
+                }
+                for order in orders.take().unwrap_or(vec![Order::Finish(String::new())]) {
+                    match order {
+                        Order::Add(pipes) => {
+                            if let Err(error) = pipes.into_iter().try_for_each(|(outlet, pipe)| self.add(outlet, pipe))
+                            {
+                                self.fail(&error);
+                            }
+                        }
+                        Order::Pass(chunk) => self.pass(chunk),
+                        Order::Finish(last_words) => break 'relaying last_words,
+                    }
+                }
+            }
+            deadline = self.write();
+        };
+        let now = self.now();
+        self.far_streams.values().for_each(|&(sink, stream)| self.sinks[sink].merger.close(stream, now));
+        // A process outside the job may hold a pipe open, so take what is there instead of waiting for the end.
+        for index in 0..self.inlets.len() {
+            (0..READS_TO_EMPTY_A_PIPE).all(|_| self.read(index));
+            self.close(index);
+        }
+        self.write();
+        for line in last_words.split_inclusive('\n') {
+            let (stream, now) = (if line.starts_with(' ') { self.details_stream } else { self.own_stream }, self.now());
+            self.sinks.last_mut().into_iter().for_each(|sink| sink.merger.push(stream, line.as_bytes(), now));
+            self.write();
+        }
+    }
+
+    /// Returns whether it got any bytes.
+    fn read(&mut self, index: usize) -> bool {
+        let now = self.now();
+        let Inlet { pipe: Some(pipe), sink, stream } = &mut self.inlets[index] else { return false };
+        match pipe.read(&mut self.buffer) {
+            Ok(len @ 1..) => {
+                self.sinks[*sink].merger.push(*stream, &self.buffer[..len], now);
+                return true;
+            }
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            _ => self.close(index),
+        }
+        false
+    }
+
+    fn close(&mut self, index: usize) {
+        let (now, inlet) = (self.now(), &mut self.inlets[index]);
+        if inlet.pipe.take().is_some() {
+            self.sinks[inlet.sink].merger.close(inlet.stream, now);
+        }
+    }
+
+    /// Returns when to call again if nothing arrives.
+    fn write(&mut self) -> Option<Instant> {
+        let mut deadlines = Vec::new();
+        for index in 0..self.sinks.len() {
+            let now = self.now();
+            deadlines.extend(self.sinks[index].merger.advance(now));
+            let started = Instant::now();
+            let flushed = self.sinks[index].flush();
+            self.blocked += started.elapsed();
+            match flushed {
+                Ok(()) => {}
+                // The ranks then meet the closed pipe themselves, as any command in a pipeline does.
+                Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+                    self.troubles.lost_reader.store(true, SeqCst);
+                    self.sinks[index].has_lost_reader = true;
+                    self.inlets.iter_mut().filter(|inlet| inlet.sink == index).for_each(|inlet| inlet.pipe = None);
+                }
+                Err(error) => self.fail(&error),
+            }
+            let sink = &mut self.sinks[index];
+            sink.receipts.drain(..).for_each(|receipt| receipt(sink.has_lost_reader));
+        }
+        deadlines.into_iter().min().map(|deadline| deadline + self.blocked)
+    }
+
+    /// The mergers' clock. It stands still while we write, or a slow reader would use up their patience.
+    fn now(&self) -> Instant {
+        Instant::now() - self.blocked
+    }
+
+    fn fail(&mut self, error: &io::Error) {
+        self.troubles.failed.store(true, SeqCst);
+        let line = format!("cannot write the job's output: {}\n", describe(error));
+        let now = self.now();
+        if let Some(sink) = self.sinks.last_mut() {
+            sink.merger.push(self.own_stream, line.as_bytes(), now);
+        }
+    }
+}
+
+impl Sink {
+    fn new(file: File) -> Self {
+        let merger = Merger::new(if file.is_terminal() { PATIENCE_AT_TERMINAL } else { PATIENCE });
+        Self { file: Some(file), merger, has_lost_reader: false, receipts: Vec::new() }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let result = self.file.as_mut().map_or(Ok(()), |file| write_all(file, &self.merger.ready));
+        self.merger.ready.clear();
+        result.inspect_err(|_| self.file = None)
+    }
+}
+
+/// Unlike `Write::write_all`, copes with a file that another process has made nonblocking.
+fn write_all(file: &mut File, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match file.write(bytes) {
+            Ok(0) => return Err(ErrorKind::WriteZero.into()),
+            Ok(len) => bytes = &bytes[len..],
+            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+                wait_until_writable(&*file)
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
