@@ -71,11 +71,24 @@ fn slips_get_a_suggestion_and_other_tools_names_pass() {
     assert!(load(&[("colour", "red")], &[], "").unwrap_err().contains("unknown parameter \"colour\""));
     assert_eq!(load(&[("btl_sm_eager_limt", "1")], &[], "").unwrap().doubts.len(), 1);
 
-    let flags = [("pml", "ob1"), ("btl", "^openib"), ("btl_self_eager_limit", "1"), ("orte_base_help_aggregate", "0")];
+    let flags = [("osc", "ucx"), ("btl", "^openib"), ("btl_self_eager_limit", "1"), ("orte_base_help_aggregate", "0")];
     let variables = ["TUTTI_APPS", "TUTTI_CC", "TUTTI_LAUNCHER_RANK", "OMPI_MCA_anything"].map(|name| (name, "x"));
     let loaded = load(&flags, &variables, "").unwrap();
     assert!(loaded.doubts.is_empty());
     assert_eq!(loaded.params, Params::default());
+}
+
+#[test]
+fn open_mpis_lists_choose_between_ucx_and_tcp() {
+    use tutti_params::Pml::{Auto, Tcp, Ucx};
+    let pml = |value| load(&[("pml", value), ("pml_ucx_tls", "any"), ("pml_ucx_devices", "any")], &[], "");
+    let lists = [("UCX", Ucx), ("ucx,monitoring", Ucx), ("ob1", Tcp), ("tcp", Tcp), ("^ucx", Tcp), ("^cm,ucx", Tcp)];
+    for (value, expected) in lists.into_iter().chain(["auto", "ucx,ob1", "^cm", "^ob1", "cm"].map(|it| (it, Auto))) {
+        let loaded = pml(value).unwrap();
+        assert_eq!((loaded.params.pml, loaded.doubts.len()), (expected, 0), "{value}");
+    }
+    assert!(pml("uxc").unwrap_err().contains("auto, ucx, tcp"));
+    assert_eq!(load(&[], &[("OMPI_MCA_pml", "ucx")], "").unwrap().params.pml, Ucx);
 }
 
 #[test]

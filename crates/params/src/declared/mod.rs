@@ -18,6 +18,8 @@ mod engine;
 #[macro_use]
 mod tcp;
 #[macro_use]
+mod ucx;
+#[macro_use]
 mod coll;
 #[macro_use]
 mod window;
@@ -29,5 +31,6 @@ mod fault;
 pub use coll::*;
 pub use hosts::RemoteLauncher;
 pub use launch::InitialErrhandler;
+pub use ucx::Pml;
 
-gather_areas! { [launch hosts pretend daemon foreign engine tcp coll window check fault] {} {} }
+gather_areas! { [launch hosts pretend daemon foreign engine tcp ucx coll window check fault] {} {} }

@@ -36,6 +36,12 @@ pub unsafe fn fork() -> io::Result<Option<Pid>> {
     checked(unsafe { libc::fork() }).map(|pid| (pid != 0).then_some(pid))
 }
 
+/// Has `exit` call `handler`, ahead of the handlers that were given earlier and of all libraries' destructors.
+pub fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: the handler takes no arguments. The call fails only for lack of memory.
+    unsafe { libc::atexit(handler) };
+}
+
 /// Ends the process without running `atexit` handlers or destructors.
 pub fn exit_now(status: i32) -> ! {
     // SAFETY: the call takes no pointers.
