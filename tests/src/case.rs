@@ -10,7 +10,7 @@
 //! | `// stdout: REGEX`, `// stderr: REGEX` | Every such line must match |
 //! | `// within: SECONDS` | After this the job counts as hung; 60 by default |
 //! | `// signal: NAME` | Sent to `mpiexec` after the first `ok` line |
-//! | `// needs: COMMAND[:PACKAGE] ..` | Optional programs |
+//! | `// needs: COMMAND[:PACKAGE] ..` | Optional programs, or shared libraries |
 //! | `// compile: FLAGS` | For the compiler |
 //! | `// with: FILE ..` | Further sources of a Fortran case, in `tests/programs` |
 //! | `// valgrind: always` or `never, WHY` | Also runs under valgrind by default, or not even when all cases do |

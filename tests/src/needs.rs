@@ -11,7 +11,7 @@ use crate::{Result, ensure};
 
 #[derive(Clone)]
 pub enum Need {
-    /// A command, and the Debian package that has it.
+    /// A command or shared library, and the Debian package that has it.
     Program {
         name: String,
         package: String,
@@ -36,6 +36,10 @@ impl Need {
     /// What to do about it, if it is not met.
     fn remedy(&self) -> Option<String> {
         match self {
+            Self::Program { name, package } if name.contains(".so") => {
+                let attempt = Command::new("true").env("LD_PRELOAD", name).output();
+                (!attempt.is_ok_and(|it| it.stderr.is_empty())).then(|| format!("apt install {package}"))
+            }
             Self::Program { name, package } => {
                 let is_found =
                     env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(name).is_file());

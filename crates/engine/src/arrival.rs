@@ -134,7 +134,9 @@ impl State {
                 let entry = &mut self.requests[request.index()];
                 (entry.stage, entry.position) = (Stage::Streaming, 0);
                 let len = entry.buffer.len().min(note.payload[0] as usize);
-                self.outbox.push_stream(from, Stream { send: request, receive: other_token, len });
+                if note.payload[1] == 0 || !self.send_bulk(request, other_token, len) {
+                    self.outbox.push_stream(from, Stream { send: request, receive: other_token, len });
+                }
             }
             (wire::GRANT, _) => self.notify(from, Note::about(wire::WITHDRAWN, other_token)),
             (wire::TAKEN, Stage::Offered | Stage::Streaming) => self.complete(request.index()),

@@ -324,6 +324,7 @@ impl State {
     }
 
     fn cut_short(&mut self, index: u32, outcome: Outcome) {
+        self.recall(self.requests.at(index));
         if self.requests[index].stage == Stage::Posted {
             self.posted.remove(&mut self.requests, index);
         }

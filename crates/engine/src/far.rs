@@ -8,6 +8,7 @@ use tutti_datatype::Buffer;
 use tutti_params::Params;
 use tutti_transport::net::{Identity, Line, Net};
 use tutti_transport::shm::Shm;
+use tutti_transport::ucx::Route;
 use tutti_transport::{Header, INLINE_PAYLOAD, MAX_PAYLOAD, Packet};
 
 use crate::contacts::Contacts;
@@ -15,6 +16,7 @@ use crate::engine::State;
 use crate::introduction::Site;
 use crate::requests::Stage;
 use crate::strangers::guest_key;
+use crate::ucx::Carrier;
 use crate::wire::{self, Note};
 use crate::{Engine, Envelope, Peer, Request};
 
@@ -22,6 +24,7 @@ pub(crate) struct Far {
     pub contacts: Contacts,
     /// Present if the job has several nodes, or once this process expects strangers.
     pub net: Option<Box<Net>>,
+    pub carrier: Option<Box<Carrier>>,
     pub expects_strangers: bool,
     pub guest_key: [u64; 2],
     /// For the doors that a job of one node opens late.
@@ -40,9 +43,19 @@ impl Far {
     /// On one node, it opens nothing.
     pub fn new(job: u32, me: Peer, size: u32, cluster: Option<&Cluster>, shm: &Shm) -> io::Result<Self> {
         let contacts = Contacts::new(job, size, cluster.map(|cluster| cluster.directory.clone()));
-        let (net, expects_strangers, key, params, stage, watched, congested, throttled) = Default::default();
-        let mut far =
-            Self { contacts, net, expects_strangers, guest_key: key, params, stage, watched, congested, throttled };
+        let (net, carrier, expects_strangers, key, params, stage, watched, congested, throttled) = Default::default();
+        let mut far = Self {
+            contacts,
+            net,
+            carrier,
+            expects_strangers,
+            guest_key: key,
+            params,
+            stage,
+            watched,
+            congested,
+            throttled,
+        };
         if let Some(Cluster { directory, listener }) = cluster {
             let secret = directory.secret();
             far.contacts.own_addresses = directory.record(directory.node_of(me.0)).addresses;
@@ -72,6 +85,9 @@ impl Far {
 
     /// How many of the `left` bytes of a stream go into the next packet. 0 means that there is no room.
     pub fn piece(&mut self, to: Peer, buffer: &Buffer, left: usize) -> usize {
+        if self.route(to) != Route::Tcp {
+            return left.min(MAX_PAYLOAD);
+        }
         let (net, line) = self.line_to(to);
         net.room(line, if buffer.contiguous().is_some() { left } else { left.min(MAX_PAYLOAD) })
     }
@@ -82,6 +98,9 @@ impl Far {
     pub unsafe fn try_send(&mut self, to: Peer, header: Header, buffer: &Buffer, offset: usize, len: usize) -> bool {
         // SAFETY: the caller vouches for the range, and the stage has room for it.
         unsafe {
+            if let Some(is_sent) = self.try_ucx(to, header, buffer, offset, len) {
+                return is_sent;
+            }
             let payload = buffer.contiguous().map(|start| start.wrapping_add(offset)).unwrap_or_else(|| {
                 self.stage.reserve(len);
                 buffer.pack(offset, self.stage.as_mut_ptr(), len);
@@ -103,6 +122,7 @@ impl Engine {
     /// Ends the threads that the engine has started. They come back when they are needed.
     pub fn rest(&self) {
         self.state().far.net.iter_mut().for_each(|net| net.rest());
+        self.state().far.ucx().inspect(|ucx| ucx.set_resting(true));
     }
 }
 
@@ -115,24 +135,34 @@ impl State {
     /// Handles what has come through the net, and returns whether anything has.
     #[inline(never)]
     pub(crate) fn poll_far(&mut self) -> bool {
-        let mut has_received = false;
+        let mut has_received = self.poll_ucx();
         self.far.net.iter_mut().for_each(|net| net.poll());
         while let Some(packet) = self.next_far_packet() {
             has_received = true;
-            let envelope = Envelope::of(packet.header);
-            match packet.header.kind {
-                wire::EAGER if let Some(receive) = self.posted.take(&mut self.requests, envelope) => {
-                    // SAFETY: the payload stays until the next packet is fetched.
-                    unsafe { self.fill(receive, envelope, packet.payload, packet.len) }
-                }
-                wire::EAGER => self.keep_far(&packet),
-                wire::DATA => self.on_data(&packet),
-                // SAFETY: the payload is a note's length.
-                _ if packet.len == Note::PAYLOAD => self.on_note(Peer(packet.from), unsafe { Note::read(&packet) }),
-                _ => {}
-            }
+            self.on_far_packet(&packet);
         }
         self.far.net.as_mut().is_some_and(|net| net.finish_poll()) || has_received
+    }
+
+    #[inline(always)]
+    pub(crate) fn on_far_packet(&mut self, packet: &Packet) {
+        let envelope = Envelope::of(packet.header);
+        match packet.header.kind {
+            wire::EAGER if let Some(receive) = self.posted.take(&mut self.requests, envelope) => {
+                // SAFETY: the payload stays until the next packet is fetched.
+                unsafe { self.fill(receive, envelope, packet.payload, packet.len) }
+            }
+            wire::EAGER => self.keep_far(packet),
+            wire::DATA => {
+                // The sender has not taken up the offer of a bulk.
+                self.recall(Request::from_token(packet.header.words[0]));
+                self.on_data(packet);
+            }
+            wire::GREETING => self.far.on_greeting(packet),
+            // SAFETY: the payload is a note's length.
+            _ if packet.len == Note::PAYLOAD => self.on_note(Peer(packet.from), unsafe { Note::read(packet) }),
+            _ => {}
+        }
     }
 
     fn next_far_packet(&mut self) -> Option<Packet> {

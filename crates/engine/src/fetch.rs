@@ -21,7 +21,9 @@ impl State {
         {
             self.release_sender(receive, from);
         } else {
-            self.notify(from, Note::grant(offer.token, self.requests.at(receive).token(), len));
+            let receive = self.requests.at(receive);
+            let takes_bulk = !self.is_near(from) && self.expect_bulk(receive);
+            self.notify(from, Note::grant(offer.token, receive.token(), len, takes_bulk));
         }
     }
 

@@ -23,6 +23,7 @@ mod stall;
 mod strangers;
 mod task;
 pub mod testing;
+mod ucx;
 mod unexpected;
 mod wait;
 mod wire;

@@ -52,6 +52,7 @@ impl Engine {
         self.state().watch_awaited_peers();
         let busy_rounds = (0..ROUNDS_TO_DRAIN).take_while(|_| {
             self.state().far.net.iter_mut().for_each(|net| net.be_thorough());
+            self.state().far.ucx().into_iter().for_each(|ucx| ucx.be_thorough());
             self.step()
         });
         let busy_rounds = busy_rounds.count();
@@ -85,7 +86,7 @@ impl Engine {
 impl State {
     /// A rank's host had all its packets acknowledged before it ended, so they are in once the net `has_run_dry`.
     fn mark_lost(&mut self, lost: &mut Vec<bool>, ended: &[u32], has_run_dry: bool) {
-        let Self { shm, far: Far { contacts, net, .. }, .. } = self;
+        let Self { shm, far: Far { contacts, net, carrier, .. }, .. } = self;
         let mut mark = |peer: Peer| {
             lost.resize(lost.len().max(peer.0 as usize + 1), false);
             lost[peer.0 as usize] = true;
@@ -100,6 +101,13 @@ impl State {
                 mark(contacts.peer_at(address));
             }
         }
+        if let Some(carrier) = carrier {
+            carrier.ucx.give_up(|rank, is_broken| {
+                lost.resize(lost.len().max(rank as usize + 1), false);
+                lost[rank as usize] |= is_broken && has_run_dry;
+                lost[rank as usize]
+            });
+        }
     }
 }
 
@@ -112,7 +120,8 @@ impl Far {
 
     fn loss_of(&self, peer: Peer) -> Failure {
         let loss = self.net.as_ref().and_then(|net| net.loss_of(self.contacts.address(peer)));
-        self.failure_of(peer, loss.and_then(|loss| loss.cause.clone()))
+        let of_ucx = || self.carrier.as_ref()?.ucx.loss_of(peer.0);
+        self.failure_of(peer, loss.map_or_else(of_ucx, |loss| loss.cause.clone()))
     }
 
     fn failure_of(&self, peer: Peer, cause: Option<String>) -> Failure {

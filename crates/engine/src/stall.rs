@@ -93,7 +93,8 @@ impl Engine {
         let far = &self.state().far;
         let is_counted = |address| far.contacts.rank_at(address).is_some_and(|peer| !self.is_known_lost(peer));
         let traffic = far.net.iter().flat_map(|net| net.traffic()).filter(|&(address, ..)| is_counted(address));
-        traffic.fold((0, 0), |sums, (_, sent, received)| (sums.0 + sent, sums.1 + received))
+        let of_ucx = far.ucx_traffic(|peer| !self.is_known_lost(peer));
+        traffic.fold(of_ucx, |sums, (_, sent, received)| (sums.0 + sent, sums.1 + received))
     }
 
     pub fn eager_limit(&self) -> usize {

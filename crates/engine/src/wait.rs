@@ -140,6 +140,7 @@ impl Engine {
             let is_owed = |index, stage| stage != Stage::Posted && !is_exempt(state.requests.at(index));
             state.outbox.stalled.is_empty()
                 && state.far.net.as_mut().is_none_or(|net| net.is_flushed())
+                && state.far.ucx().is_none_or(|ucx| ucx.is_flushed())
                 && !state.requests.in_flight().any(|(index, entry)| entry.is_detached && is_owed(index, entry.stage))
         };
         self.wait_on(|| Awaited::DetachedSends, is_drained)?;
@@ -210,6 +211,7 @@ impl Engine {
             // SAFETY: the nap ends within this call, for which `self` is borrowed.
             let nap = unsafe { state.shm.prepare_to_sleep(stalled_on) };
             state.far.net.iter_mut().for_each(|net| net.prepare_to_sleep());
+            state.far.ucx().into_iter().for_each(|ucx| ucx.prepare_to_sleep());
             nap
         };
         if self.step() || self.state().rescue_streams() {

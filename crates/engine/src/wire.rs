@@ -12,7 +12,8 @@ use crate::{Context, Envelope};
 pub(crate) const EAGER: u8 = 0;
 /// The envelope, and an [`Offer`] as payload.
 pub(crate) const OFFER: u8 = 1;
-/// The send's and the receive's token; the payload's first word is how many bytes are wanted.
+/// The send's and the receive's token; the payload's first word is how many bytes are wanted, and the second is 1 if
+/// they may come as a bulk of UCX.
 pub(crate) const GRANT: u8 = 2;
 /// The receive's token, and the next piece as payload.
 pub(crate) const DATA: u8 = 3;
@@ -26,6 +27,8 @@ pub(crate) const CANCELLED: u8 = 6;
 pub(crate) const WITHDRAWN: u8 = 7;
 /// To a far peer: 1 asks for offers instead of eager data, and 0 ends that.
 pub(crate) const CONGESTED: u8 = 8;
+/// Over TCP: a step of moving a pair to UCX.
+pub(crate) const GREETING: u8 = 30;
 
 /// A packet that carries no user data.
 #[derive(Clone, Copy)]
@@ -49,8 +52,8 @@ impl Note {
         Self { header: Header { kind, words: [token, 0] }, payload: [0; 3] }
     }
 
-    pub fn grant(send: u64, receive: u64, len: usize) -> Self {
-        Self { header: Header { kind: GRANT, words: [send, receive] }, payload: [len as u64, 0, 0] }
+    pub fn grant(send: u64, receive: u64, len: usize, takes_bulk: bool) -> Self {
+        Self { header: Header { kind: GRANT, words: [send, receive] }, payload: [len as u64, takes_bulk.into(), 0] }
     }
 
     pub fn offer(kind: u8, envelope: Envelope, offer: Offer) -> Self {

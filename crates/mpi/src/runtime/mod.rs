@@ -108,6 +108,7 @@ impl Process {
         tutti_sys::fault::fail_at(if is_victim { params.fault_step } else { 0 });
         let launcher = link::join(&params)?;
         self.start_engine(launcher)?.configure(&params);
+        self.engine().start_ucx(&params).map_err(|error| Error::new(Class::Other, error.to_string()))?;
         if params.crash_backtrace {
             launcher.report_crashes();
         }

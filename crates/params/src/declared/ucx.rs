@@ -8,6 +8,10 @@ params! {
     /// What carries messages between nodes. `auto` takes UCX where it is installed and an RDMA port is up, else TCP.
     #[param(default = "auto")]
     pml: Pml,
+
+    /// Above 0, each rank says why it does not use UCX, or else to which ranks it does.
+    #[param(default = "0", open_mpi = ["pml_ucx_verbose"])]
+    pml_base_verbose: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

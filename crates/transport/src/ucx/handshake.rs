@@ -18,11 +18,14 @@ pub enum Greeting {
     Moved,
 }
 
-pub struct Handshake {
+pub struct Pair {
     pub unsent: VecDeque<Greeting>,
     /// Known once the peer's address has come.
     pub connection: Option<Result<(), String>>,
     pub has_moved: bool,
+    /// Packets through UCX.
+    pub sent: u64,
+    pub received: u64,
 }
 
 impl Greeting {
@@ -31,8 +34,8 @@ impl Greeting {
     }
 }
 
-impl Default for Handshake {
+impl Default for Pair {
     fn default() -> Self {
-        Self { unsent: [Greeting::Address].into(), connection: None, has_moved: false }
+        Self { unsent: [Greeting::Address].into(), connection: None, has_moved: false, sent: 0, received: 0 }
     }
 }

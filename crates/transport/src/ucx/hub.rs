@@ -153,7 +153,10 @@ impl Hub {
 
     /// Whether something is under way that needs no action of any program.
     pub fn is_busy(&self) -> bool {
-        !self.inbox.is_empty() || self.loans.values().any(|loan| loan.place.is_none())
+        let awaits_receipt = |link: &Link| link.endpoint.is_ok() && !link.sending.has_room();
+        !self.inbox.is_empty()
+            || self.links.values().any(awaits_receipt)
+            || self.loans.values().any(|loan| loan.place.is_none())
     }
 
     pub fn endpoint(&self, peer: u32) -> Option<Handle> {

@@ -94,7 +94,7 @@ impl Ucx {
         self.be_thorough();
         // SAFETY: the caller's promise.
         let start = |hub: &mut Hub| unsafe { hub.access(region.number, peer, address as u64, access, token) };
-        self.handshakes.get(&peer).is_some_and(|it| it.has_moved) && self.shared.with(start) == Some(true)
+        self.has_moved(peer) && self.shared.with(start) == Some(true)
     }
 }
 

@@ -22,7 +22,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
-use self::handshake::{Greeting, Handshake};
+use self::handshake::{Greeting, Pair};
 pub use self::hardware::has_rdma_hardware;
 use self::hub::{Event, Hub};
 use self::keeper::Shared;
@@ -44,7 +44,7 @@ pub struct Ucx {
     shared: Arc<Shared>,
     address: Vec<u8>,
     has_atomics: bool,
-    handshakes: BTreeMap<u32, Handshake>,
+    pairs: BTreeMap<u32, Pair>,
     events: VecDeque<Event>,
     /// The packet that is being read.
     current: Letter,
@@ -73,8 +73,8 @@ impl Ucx {
         let worker = Worker::open(peers)?;
         let (address, has_atomics) = (worker.address()?, worker.api.has_atomics());
         let shared = Shared::start(Hub::new(worker, me), Box::new(ring))?;
-        let (handshakes, events, current) = Default::default();
-        Ok(Self { shared, address, has_atomics, handshakes, events, current, polls_in_vain: 0 })
+        let (pairs, events, current) = Default::default();
+        Ok(Self { shared, address, has_atomics, pairs, events, current, polls_in_vain: 0 })
     }
 
     /// For one that is never dropped: closes it once the process exits and it rests.
@@ -90,9 +90,9 @@ impl Ucx {
     /// First sends the greetings that are due through `greet`, which returns false if TCP has no room.
     #[inline]
     pub fn route(&mut self, to: u32, mut greet: impl FnMut(u64, &[u8]) -> bool) -> Route {
-        let handshake = self.handshakes.entry(to).or_default();
-        while let Some(&greeting) = handshake.unsent.front() {
-            let payload = match (greeting, &handshake.connection) {
+        let pair = self.pairs.entry(to).or_default();
+        while let Some(&greeting) = pair.unsent.front() {
+            let payload = match (greeting, &pair.connection) {
                 (Greeting::Address, _) => &self.address[..],
                 (Greeting::Refused, Some(Err(cause))) => cause.as_bytes(),
                 _ => &[],
@@ -100,10 +100,15 @@ impl Ucx {
             if !greet(greeting as u64, payload) {
                 return Route::Blocked;
             }
-            handshake.has_moved |= greeting == Greeting::Moved;
-            handshake.unsent.pop_front();
+            pair.has_moved |= greeting == Greeting::Moved;
+            pair.unsent.pop_front();
         }
-        if handshake.has_moved { Route::Ucx } else { Route::Tcp }
+        if pair.has_moved { Route::Ucx } else { Route::Tcp }
+    }
+
+    /// Whether packets to `peer` go through UCX.
+    pub fn has_moved(&self, peer: u32) -> bool {
+        self.pairs.get(&peer).is_some_and(|pair| pair.has_moved)
     }
 
     /// Takes a greeting that has come over TCP, which `route` then answers. Fails if the pair cannot use UCX.
@@ -111,7 +116,7 @@ impl Ucx {
     /// # Safety
     /// It must be what the peer's `route` has sent: UCX trusts addresses.
     pub unsafe fn greeted(&mut self, from: u32, word: u64, payload: &[u8]) -> io::Result<()> {
-        let Handshake { unsent, connection, .. } = self.handshakes.entry(from).or_default();
+        let Pair { unsent, connection, .. } = self.pairs.entry(from).or_default();
         match (Greeting::from_word(word), &connection) {
             (Some(Greeting::Address), None) => {
                 // SAFETY: the caller's promise.
@@ -142,7 +147,9 @@ impl Ucx {
             unsafe { bytes.set_len(len) };
             Letter { head: Head { words: header.words, kind: header.kind.into(), ..Head::default() }, bytes }
         };
-        self.shared.with(|hub| hub.try_send(to, letter)).unwrap_or(true)
+        let is_sent = self.shared.with(|hub| hub.try_send(to, letter)).unwrap_or(true);
+        self.pairs.entry(to).or_default().sent += u64::from(is_sent);
+        is_sent
     }
 
     /// Lets `from` send a bulk of `len` bytes to `token`. Returns false if UCX does not reach it.
@@ -173,7 +180,7 @@ impl Ucx {
     pub fn poll(&mut self) -> bool {
         self.polls_in_vain = self.polls_in_vain.wrapping_add(1);
         let has_news = self.shared.has_news.load(Relaxed) && self.shared.has_news.swap(false, SeqCst);
-        let is_quiet = self.polls_in_vain > POLLS_UNTIL_QUIET || self.handshakes.is_empty();
+        let is_quiet = self.polls_in_vain > POLLS_UNTIL_QUIET || self.pairs.is_empty();
         if is_quiet && !has_news && !self.polls_in_vain.is_multiple_of(POLLS_PER_QUIET_LOOK) {
             return false;
         }
@@ -197,6 +204,7 @@ impl Ucx {
         };
         let Letter { head, bytes } = &self.current;
         let header = self.current.header();
+        self.pairs.entry(head.from).or_default().received += 1;
         Some(Arrival::Packet(Packet { from: head.from, header, payload: bytes.as_ptr(), len: bytes.len() }))
     }
 
@@ -221,23 +229,29 @@ impl Ucx {
         self.shared.with(|hub| hub.is_busy()) == Some(true)
     }
 
-    /// The peers that have been greeted.
-    pub fn peers(&self) -> impl Iterator<Item = u32> {
-        self.handshakes.keys().copied()
+    /// For each peer that has been greeted, the packets sent to it and those read from it.
+    pub fn traffic(&self) -> impl Iterator<Item = (u32, u64, u64)> {
+        self.pairs.iter().map(|(&peer, pair)| (peer, pair.sent, pair.received))
     }
 
     /// Why UCX no longer reaches `peer`.
     pub fn loss_of(&self, peer: u32) -> Option<String> {
-        self.handshakes.get(&peer)?;
+        self.pairs.get(&peer)?;
         let cause = |hub: &mut Hub| {
-            hub.failure_of(peer).filter(|(since, _)| since.elapsed() > FAILURE_DELAY).map(|(_, cause)| cause.clone())
+            hub.failure_of(peer)
+                .filter(|(since, _)| since.elapsed() > FAILURE_DELAY)
+                .map(|(_, cause)| format!("UCX: {cause}"))
         };
         self.shared.with(cause).unwrap_or_else(|| Some("this process is exiting".into()))
     }
 
-    /// Stops all transfers with a peer that is known to be lost.
-    pub fn sever(&mut self, peer: u32) {
-        self.shared.with(|hub| hub.sever(peer, "the peer is lost".into()));
+    /// Stops all transfers with the peers that `is_lost` accepts. It is told whether UCX has lost them.
+    pub fn give_up(&mut self, mut is_lost: impl FnMut(u32, bool) -> bool) {
+        for &peer in self.pairs.keys() {
+            if is_lost(peer, self.loss_of(peer).is_some()) {
+                self.shared.with(|hub| hub.sever(peer, "it is lost".into()));
+            }
+        }
     }
 }
 
