@@ -32,6 +32,7 @@ static void note(const char *kind) {
 static void prepare_orphan(void) {
     char path[4096];
     int status;
+    signal(SIGHUP, SIG_IGN); /* sent to a stopped process whose group loses its launcher */
     pid_t child = fork();
     if (child == 0) {
         snprintf(path, sizeof path, "%s/%d.errors", folder, getpid());

@@ -84,7 +84,12 @@ impl Deputy {
     fn start(hang_up: fn()) -> io::Result<Self> {
         tutti_sys::fault::step("starting a launcher")?;
         let ((link, far_end), path) = (Connection::pair()?, tutti_command());
-        let mut child = Command::new(&path)
+        let mut command = Command::new(&path);
+        if crate::foreign::is_joined() {
+            // This job's step holds the allocation, so `srun` would wait for its end.
+            command.env_remove("SLURM_JOB_ID").env_remove("SLURM_JOBID");
+        }
+        let mut child = command
             .args(["deputy", &process::id().to_string()])
             .stdin(OwnedFd::from(far_end))
             .spawn()

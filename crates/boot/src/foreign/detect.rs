@@ -94,7 +94,7 @@ fn read_sign(text: impl Fn(&str) -> Option<String>, is_socket: impl Fn(RawFd) ->
         return if size == 1 { Sign::Alone } else { Sign::PmiDescriptor { fd, rank, size } };
     }
     if let (Some(namespace), Some(rank)) = (text("PMIX_NAMESPACE"), number("PMIX_RANK")) {
-        let is_only_rank = match namespace.starts_with("slurm.") {
+        let is_only_rank = match namespace.starts_with(pmix::SLURMS_PREFIX) {
             true => number("SLURM_STEP_NUM_TASKS") == Some(1) && text("SLURM_HET_SIZE").is_none(),
             false => number("OMPI_COMM_WORLD_SIZE") == Some(1),
         };

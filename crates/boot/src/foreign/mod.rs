@@ -143,6 +143,10 @@ impl Foreign {
     }
 }
 
+pub(crate) fn is_joined() -> bool {
+    JOINED.get().is_some()
+}
+
 impl fmt::Debug for Foreign {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.greeting.fmt(formatter)

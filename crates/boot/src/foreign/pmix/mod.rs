@@ -1,6 +1,6 @@
 //! A client of PMIx, which PRRTE and `srun --mpi=pmix` speak, through the real libpmix.
 //!
-//! No fence takes in the whole job: each node's ranks have one, and the nodes' lowest ranks have another.
+//! Each node's ranks have one fence, and the nodes' lowest ranks have another. Only Slurm gets one of the whole job.
 
 mod ffi;
 mod library;
@@ -20,6 +20,8 @@ use tutti_sys::thread::spawn_without_signals;
 use self::ffi::{Api, Found, HandlerDone, Info, Proc, SUCCESS, Status, Value};
 use super::{ALL_RANKS, Deadline, Greeting, Manager, PATIENCE, malformed};
 
+/// Of the names that Slurm gives to jobs.
+pub(super) const SLURMS_PREFIX: &str = "slurm.";
 const ENTRY: &CStr = c"tutti.node";
 const LOSSES: [Status; 2] = [ffi::ERR_LOST_CONNECTION, ffi::ERR_UNREACH];
 
@@ -145,7 +147,10 @@ impl Manager for Client {
     }
 
     fn exchange(&self, groups: &[&[u32]], deadline: Deadline) -> io::Result<()> {
-        for group in groups.iter().filter(|group| group.len() > 1) {
+        // Slurm 22.05 sends the data of a fence among some ranks to nodes that take no part, and then hangs.
+        let is_slurm = self.me.namespace.map(|letter| letter as u8).starts_with(SLURMS_PREFIX.as_bytes());
+        let groups = if is_slurm { &[&[ffi::RANK_WILDCARD][..]] } else { groups };
+        for group in groups.iter().filter(|group| **group != [self.me.rank]) {
             fault::step("waiting for the other ranks")?;
             let (api, members) = (self.api, group.iter().map(|&rank| Proc { rank, ..self.me }).collect::<Vec<_>>());
             // SAFETY: the arguments outlive the call.
