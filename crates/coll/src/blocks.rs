@@ -3,12 +3,16 @@
 use smallvec::SmallVec;
 use tutti_datatype::{Buffer, Datatype};
 
+use crate::components::operation::Layout;
+
 /// A buffer with one block for each rank.
 pub trait Blocks {
     /// Whether all blocks have one length, which every rank therefore knows.
     const EVEN: bool;
 
     fn block(&self, rank: usize) -> Buffer;
+
+    fn layout(&self) -> Layout<'_>;
 
     /// The packed bytes of the first `ranks` blocks.
     fn total(&self, ranks: usize) -> usize {
@@ -38,6 +42,10 @@ impl Even {
 impl Blocks for Even {
     const EVEN: bool = true;
 
+    fn layout(&self) -> Layout<'_> {
+        Layout::Even(self)
+    }
+
     #[inline]
     fn block(&self, rank: usize) -> Buffer {
         let offset = ((rank * self.count) as isize).wrapping_mul(self.datatype.extent());
@@ -53,6 +61,10 @@ impl Blocks for Even {
 
 impl Blocks for Uneven {
     const EVEN: bool = false;
+
+    fn layout(&self) -> Layout<'_> {
+        Layout::Uneven(self)
+    }
 
     #[inline]
     fn block(&self, rank: usize) -> Buffer {

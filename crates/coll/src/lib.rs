@@ -3,11 +3,16 @@
 //! A [`Collective`] holds one rank's arguments. Each algorithm is written once, as an `async fn` over a [`Call`].
 //! [`Team::run`] polls it on the stack with leaves that block; [`Team::perform`] gives the same future with leaves that
 //! suspend, for nonblocking and persistent calls. [`Meeting`] offers the same on slices, for the library's own use.
+//!
+//! The algorithms and their rules make up the component `tuned`. A call is first offered to `han` and `ucc`, if the job
+//! has them.
 
 mod algorithms;
 mod blocks;
 mod call;
+mod components;
 mod meeting;
+mod observation;
 mod reduction;
 mod scratch;
 mod selection;
@@ -27,6 +32,9 @@ pub use algorithms::scan::Scan;
 pub use algorithms::{Collective, Root};
 pub use blocks::{Blocks, Even, Uneven};
 pub use call::{Call, ShortMessage};
+pub use components::{NodeMap, UccFailure};
+#[doc(hidden)]
+pub use components::ucc_layouts;
 pub use meeting::{Meeting, Word, allgather, allgatherv, allreduce, alltoall, alltoallv, barrier, bcast, local_bcast};
 pub use reduction::{Combine, Reduction};
 pub use selection::Selection;

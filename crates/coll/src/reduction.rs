@@ -2,14 +2,20 @@
 
 use std::ops::Range;
 
-use tutti_datatype::{Buffer, Datatype, Kernel};
+use tutti_datatype::{Buffer, Datatype, Kernel, Operation};
 
 use crate::Call;
+use crate::components::operation::AnyReduction;
 use crate::scratch::{ALIGNMENT, Scratch};
 
 /// An associative operation on the elements of one datatype.
 pub trait Combine {
     fn is_commutative(&self) -> bool;
+
+    /// Which of MPI's operations it is, for a library that has its own code for them.
+    fn predefined(&self) -> Option<Operation> {
+        None
+    }
 
     /// Sets `out` to `left op right`.
     ///
@@ -26,6 +32,21 @@ impl Combine for Kernel {
     unsafe fn combine(&self, left: *const u8, right: *const u8, out: *mut u8, count: usize) {
         // SAFETY: a kernel asks for the same as this method.
         unsafe { self(left, right, out, count) }
+    }
+}
+
+impl Combine for &dyn Combine {
+    fn is_commutative(&self) -> bool {
+        (**self).is_commutative()
+    }
+
+    fn predefined(&self) -> Option<Operation> {
+        (**self).predefined()
+    }
+
+    unsafe fn combine(&self, left: *const u8, right: *const u8, out: *mut u8, count: usize) {
+        // SAFETY: it is the same method.
+        unsafe { (**self).combine(left, right, out, count) }
     }
 }
 
@@ -63,6 +84,19 @@ impl<C: Combine> Reduction<C> {
     #[inline]
     pub unsafe fn new(input: *const u8, output: *mut u8, count: usize, datatype: Datatype, operation: C) -> Self {
         Self { input: input.cast_mut(), output, count, datatype, operation }
+    }
+
+    pub(crate) fn erased(&self) -> AnyReduction<'_> {
+        let Self { input, output, count, .. } = *self;
+        Reduction { input, output, count, datatype: self.datatype.clone(), operation: &self.operation }
+    }
+
+    pub(crate) fn datatype(&self) -> &Datatype {
+        &self.datatype
+    }
+
+    pub(crate) fn operation(&self) -> &C {
+        &self.operation
     }
 
     #[inline]
@@ -118,6 +152,15 @@ impl<'a, C: Combine> Vector<'a, C> {
         if !self.is(source) {
             source.buffer().copy_to(&self.buffer());
         }
+    }
+
+    /// The arguments of a collective that reduces this vector into `output`.
+    pub fn reduced_into(self, output: Self) -> Reduction<C>
+    where
+        C: Copy,
+    {
+        let Reduction { ref datatype, operation, .. } = *self.reduction;
+        Reduction { input: self.address, output: output.address, count: self.count, datatype: datatype.clone(), operation }
     }
 
     /// Becomes `left op right`; it may be either of them.

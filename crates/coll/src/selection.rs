@@ -1,20 +1,23 @@
 //! Which algorithm runs: tables of rules, which parameters can override.
 //!
 //! The rules here make up the `tuned` component, which serves every call. A component that serves only some calls
-//! belongs in front of it, in [`Team`], where all forms of a call pass.
+//! stands in front of it, among the [`Components`].
 
-use tutti_engine::Engine;
+use std::io;
+
+use tutti_engine::{Engine, Failure};
 use tutti_params::kind::Kind;
 use tutti_params::{
     AllgatherAlgorithm, AllreduceAlgorithm, AlltoallAlgorithm, BarrierAlgorithm, BcastAlgorithm, GatherAlgorithm,
     Params, ReduceAlgorithm, ReduceScatterAlgorithm, ScanAlgorithm,
 };
 
-use crate::Team;
+use crate::components::{Components, NodeMap};
 use crate::scratch::Pool;
 
 /// A runtime's settings for collectives, and the scratch memory that its calls share.
 pub struct Selection {
+    pub(crate) components: Components,
     forced: Forced,
     pub(crate) verbose: bool,
     /// Whether choices are printed or counted.
@@ -106,8 +109,10 @@ fn suits(algorithm: impl Algorithm, facts: Facts) -> bool {
 }
 
 impl Selection {
+    /// With `tuned` alone.
     pub fn new(params: &Params) -> Self {
         Self {
+            components: Components::default(),
             forced: Forced {
                 allgather: params.coll_allgather_algorithm,
                 allreduce: params.coll_allreduce_algorithm,
@@ -125,6 +130,16 @@ impl Selection {
             window: params.coll_max_requests,
             pool: Pool::default(),
         }
+    }
+
+    /// With the components that `params` ask for. `nodes` is `None` if the job has only one.
+    pub fn with_components(params: &Params, engine: &'static Engine, nodes: Option<NodeMap>) -> io::Result<Self> {
+        Ok(Self { components: Components::new(params, engine, nodes)?, ..Self::new(params) })
+    }
+
+    /// Ends what the components share between communicators. Call it last, when those have been freed.
+    pub fn close(&self) -> Result<(), Box<Failure>> {
+        self.components.close()
     }
 
     /// Has every choice counted by the engine's meter, if `is_metered`.
@@ -145,36 +160,13 @@ impl Selection {
 impl Default for Selection {
     fn default() -> Self {
         Self {
+            components: Components::default(),
             forced: Forced::default(),
             verbose: false,
             is_observed: false,
             segment_bytes: 256 * KIB,
             window: 64,
             pool: Pool::default(),
-        }
-    }
-}
-
-impl Team {
-    #[cold]
-    pub(crate) fn observe<A: Algorithm>(&self, engine: &Engine, rank: usize, algorithm: A, facts: Facts) {
-        if let Some(meter) = engine.meter() {
-            meter.count_algorithm(A::OPERATION, &A::show(&algorithm), facts.ranks, facts.bytes);
-        }
-        if self.selection.verbose && rank == 0 {
-            self.report(algorithm, facts);
-        }
-    }
-
-    /// Says which algorithm runs, the first time that this communicator uses it.
-    fn report<A: Algorithm>(&self, algorithm: A, Facts { bytes, ranks, crowded, .. }: Facts) {
-        let (choice, mut reported) = ((A::OPERATION, A::show(&algorithm)), self.reported.borrow_mut());
-        if !reported.contains(&choice) {
-            let ((operation, name), crowding) = (&choice, if crowded { " that outnumber the cores" } else { "" });
-            tutti_sys::process::stdio::write_error(&format!(
-                "tutti: {operation} of {bytes} bytes on {ranks} ranks{crowding}: component tuned, algorithm {name}\n"
-            ));
-            reported.push(choice);
         }
     }
 }

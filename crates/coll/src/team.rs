@@ -7,17 +7,19 @@ use std::task::{Context, Poll, Waker};
 
 use tutti_engine::{Channel, Engine, Failure, Lane};
 
+use crate::components::Holdings;
 use crate::{Call, Collective, Selection};
 
 /// The collective state of one communicator. Making one neither allocates nor communicates.
 pub struct Team {
     pub(crate) selection: Rc<Selection>,
-    /// Each pair of operation and algorithm that `coll_base_verbose` has already reported.
+    /// Each pair of operation and choice that `coll_base_verbose` has already reported.
     pub(crate) reported: RefCell<Vec<(&'static str, String)>>,
+    holdings: OnceCell<Box<Holdings>>,
 }
 
 /// A collective's place in its communicator's order. Take it at the call, never inside a future.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Ticket {
     pub(crate) context: tutti_engine::Context,
     pub(crate) tag: i32,
@@ -51,7 +53,16 @@ impl Ticket {
 impl Team {
     #[inline]
     pub fn new(selection: Rc<Selection>) -> Self {
-        Self { selection, reported: RefCell::default() }
+        Self { selection, reported: RefCell::default(), holdings: OnceCell::new() }
+    }
+
+    /// Gives up what is kept for a persistent collective that will not be started again.
+    pub fn release(&self, persistent: Ticket) {
+        self.holdings.get().inspect(|holdings| holdings.release(persistent));
+    }
+
+    pub(crate) fn holdings(&self) -> &Holdings {
+        self.holdings.get_or_init(Box::default)
     }
 
     /// Runs `collective` to its end. The result is the first transfer that failed.
@@ -59,7 +70,9 @@ impl Team {
     pub fn run<C: Collective>(&self, engine: &Engine, channel: &Channel, collective: &C) -> Result<(), Box<Failure>> {
         let failure = OnceCell::new();
         let call = Call::new::<C>(self, engine, channel, Ticket::next(channel), &failure).blocking(true);
-        finish(collective.run(&call));
+        if self.selection.components.is_empty() || !self.offer(call, collective) {
+            finish(collective.run(&call));
+        }
         failure.into_inner().map_or(Ok(()), Err)
     }
 
@@ -72,8 +85,18 @@ impl Team {
         collective: &C,
     ) -> Result<(), Box<Failure>> {
         let failure = OnceCell::new();
-        collective.run(&Call::new::<C>(self, engine, channel, ticket, &failure)).await;
+        let (call, components) = (Call::new::<C>(self, engine, channel, ticket, &failure), &self.selection.components);
+        if components.is_empty() || !Box::pin(components.serve(call, collective.operation())).await {
+            collective.run(&call).await;
+        }
         failure.into_inner().map_or(Ok(()), Err)
+    }
+
+    /// Returns whether a component has served the call.
+    #[cold]
+    #[inline(never)]
+    fn offer(&self, call: Call<'_>, collective: &impl Collective) -> bool {
+        finish(self.selection.components.serve(call, collective.operation()))
     }
 }
 

@@ -61,6 +61,7 @@ pub struct Engine {
     pub(crate) spin_seconds: Cell<f64>,
     pub(crate) sleepers: Cell<u32>,
     pub(crate) failed_polls: Cell<u32>,
+    pub(crate) vigils: crate::vigil::Vigils,
     /// Peers that have ended, and whose last packets have been handled.
     pub(crate) lost: RefCell<Vec<bool>>,
     fresh_contexts: Cell<u64>,
@@ -157,6 +158,7 @@ impl Engine {
             spin_seconds: Cell::default(),
             sleepers: Cell::default(),
             failed_polls: Cell::default(),
+            vigils: Default::default(),
             lost: RefCell::default(),
             fresh_contexts: Cell::default(),
             meter: Cell::default(),

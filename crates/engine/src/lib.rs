@@ -25,6 +25,7 @@ mod task;
 pub mod testing;
 mod ucx;
 mod unexpected;
+mod vigil;
 mod wait;
 mod wire;
 
@@ -37,3 +38,4 @@ pub use requests::Request;
 pub use send::Mode;
 pub use stall::{Awaited, Observer, Pending};
 pub use unexpected::Message;
+pub use vigil::Vigil;

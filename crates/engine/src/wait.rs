@@ -205,6 +205,9 @@ impl Engine {
         awaited: &dyn Fn() -> Awaited,
     ) -> Result<bool, Box<Failure>> {
         self.heed_questions(Some(awaited));
+        if self.doze()? {
+            return Ok(false);
+        }
         let nap = {
             let state = &mut *self.state();
             let stalled_on = state.outbox.stalled.iter().copied().filter(|&peer| state.shm.has_rank(peer));

@@ -5,6 +5,7 @@ use tutti_params::AllgatherAlgorithm as Method;
 
 use super::patterns::{circulate, fan_in, swap_with_all};
 use super::{Collective, bcast, doublings};
+use crate::components::operation::Operation;
 use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::{Blocks, Call};
 
@@ -49,6 +50,10 @@ impl<B: Blocks> Collective for Allgather<B> {
                 circulate(call, |rank| self.receive.block(rank)).await;
             }
         }
+    }
+
+    fn operation(&self) -> Option<Operation<'_>> {
+        Some(Operation::Allgather { send: self.send.as_ref(), receive: self.receive.layout() })
     }
 }
 

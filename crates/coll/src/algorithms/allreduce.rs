@@ -8,6 +8,7 @@ use super::patterns::{circulate, swap_with_all};
 use super::{Collective, bcast, doublings, reduce, reduce_scatter, segments, share_of};
 use crate::call::Batch;
 use crate::reduction::Vector;
+use crate::components::operation::Operation;
 use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::{Call, Combine, Reduction};
 
@@ -58,6 +59,10 @@ impl<C: Combine> Collective for Allreduce<C> {
             Method::Linear => linear(call, input, output).await,
             method => Box::pin(in_segments(call, input, output, method)).await,
         }
+    }
+
+    fn operation(&self) -> Option<Operation<'_>> {
+        Some(Operation::Allreduce(self.0.erased()))
     }
 }
 

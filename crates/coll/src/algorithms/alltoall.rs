@@ -7,6 +7,7 @@ use tutti_params::AlltoallAlgorithm as Method;
 use super::patterns::{partners, rounds, swap_with_all};
 use super::{Collective, doublings};
 use crate::call::Batch;
+use crate::components::operation::Operation;
 use crate::selection::{Algorithm, Forced, Rule};
 use crate::{Blocks, Call};
 
@@ -53,6 +54,10 @@ impl<B: Blocks> Collective for Alltoall<B> {
             }
             None => self.in_place(call, window).await,
         }
+    }
+
+    fn operation(&self) -> Option<Operation<'_>> {
+        Some(Operation::Alltoall { send: self.send.as_ref().map(B::layout), receive: self.receive.layout() })
     }
 }
 

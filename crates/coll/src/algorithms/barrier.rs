@@ -6,6 +6,7 @@ use tutti_params::BarrierAlgorithm as Method;
 use super::{Collective, doublings};
 use crate::Call;
 use crate::call::Batch;
+use crate::components::operation::Operation;
 use crate::selection::{Algorithm, Forced, Rule};
 
 pub struct Barrier;
@@ -29,6 +30,10 @@ impl Collective for Barrier {
     #[inline]
     async fn run(&self, call: &Call<'_>) {
         if call.is_inter() { Box::pin(between_groups(call)).await } else { within_group(call).await }
+    }
+
+    fn operation(&self) -> Option<Operation<'_>> {
+        Some(Operation::Barrier)
     }
 }
 
@@ -67,7 +72,7 @@ async fn between_groups(call: &Call<'_>) {
     signal_and_await(call, listeners, [call.rank() % call.size()].into_iter()).await;
 }
 
-async fn signal_and_await(call: &Call<'_>, to: impl Iterator<Item = usize>, from: impl Iterator<Item = usize>) {
+pub(crate) async fn signal_and_await(call: &Call<'_>, to: impl Iterator<Item = usize>, from: impl Iterator<Item = usize>) {
     let (nothing, mut batch) = (Buffer::empty(), Batch::new());
     to.for_each(|rank| call.send_in(&mut batch, rank, &nothing));
     batch.extend(from.map(|rank| call.start_receive(rank, &nothing)));

@@ -9,6 +9,7 @@ use super::patterns::{circulate, fan_out};
 use super::{Collective, Root, segments, share, share_of};
 use crate::Call;
 use crate::call::Batch;
+use crate::components::operation::Operation;
 use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::tree::Tree;
 
@@ -42,6 +43,10 @@ impl Collective for Bcast {
             Root::Rank(root) if !call.is_inter() => within_group(call, &self.buffer, root).await,
             _ => Box::pin(self.between_groups(call)).await,
         }
+    }
+
+    fn operation(&self) -> Option<Operation<'_>> {
+        Some(Operation::Bcast { buffer: &self.buffer, root: self.root.rank()? })
     }
 }
 

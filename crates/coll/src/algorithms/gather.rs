@@ -9,6 +9,7 @@ use super::patterns::{fan_in, fan_out};
 use super::{Collective, Root};
 use crate::call::Batch;
 use crate::scratch::Scratch;
+use crate::components::operation::{Operation, Rooted};
 use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::tree::{Child, Tree};
 use crate::{Blocks, Call};
@@ -55,6 +56,10 @@ impl<B: Blocks> Collective for Gather<B> {
             _ => {}
         }
     }
+
+    fn operation(&self) -> Option<Operation<'_>> {
+        self.rooted().map(Operation::Gather)
+    }
 }
 
 impl<B: Blocks> Collective for Scatter<B> {
@@ -74,6 +79,10 @@ impl<B: Blocks> Collective for Scatter<B> {
             _ => {}
         }
     }
+
+    fn operation(&self) -> Option<Operation<'_>> {
+        self.0.rooted().map(Operation::Scatter)
+    }
 }
 
 /// The ranks that the root deals with.
@@ -82,6 +91,11 @@ fn senders(call: &Call<'_>) -> impl Iterator<Item = usize> {
 }
 
 impl<B: Blocks> Gather<B> {
+    fn rooted(&self) -> Option<Rooted<'_>> {
+        let (own, all) = (self.own.as_ref(), self.all.as_ref().map(B::layout));
+        Some(Rooted { own, all, root: self.root.rank()?, is_even: B::EVEN })
+    }
+
     /// The root and the length of a block, if a tree is to be used. Inner ranks must know all lengths for that.
     #[inline]
     fn by_tree(&self, call: &Call<'_>) -> Option<(usize, usize)> {

@@ -20,6 +20,7 @@ use std::iter::successors;
 use std::ops::Range;
 
 use crate::Call;
+use crate::components::operation::Operation;
 
 /// One rank's arguments to a collective. It may be run any number of times.
 pub trait Collective {
@@ -27,7 +28,13 @@ pub trait Collective {
     /// programs written for other MPIs give the size of a buffer as its receive count.
     const EXACT: bool = true;
 
+    /// Runs the algorithm that `tuned` chooses.
     fn run(&self, call: &Call<'_>) -> impl Future<Output = ()>;
+
+    /// The arguments as other components take them. `None` leaves the call to `tuned`.
+    fn operation(&self) -> Option<Operation<'_>> {
+        None
+    }
 }
 
 /// The root of a collective, as this rank names it.

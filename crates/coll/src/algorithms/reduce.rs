@@ -6,6 +6,7 @@ use super::fold::{fold, fold_parts};
 use super::patterns::fan_in;
 use super::{Collective, Root, segments, share_of};
 use crate::reduction::Vector;
+use crate::components::operation::Operation;
 use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::tree::Tree;
 use crate::{Call, Combine, Reduction};
@@ -44,6 +45,10 @@ impl<C: Combine> Collective for Reduce<C> {
             Root::Here => call.receive(0, &output.buffer()).await,
             Root::Bystander => {}
         }
+    }
+
+    fn operation(&self) -> Option<Operation<'_>> {
+        Some(Operation::Reduce { reduction: self.reduction.as_ref()?.erased(), root: self.root.rank()? })
     }
 }
 

@@ -9,6 +9,7 @@ use super::fold::fold_parts;
 use super::patterns::fan_out;
 use super::{Collective, reduce, segments};
 use crate::reduction::Vector;
+use crate::components::operation::Operation;
 use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::{Call, Combine, Reduction};
 
@@ -26,7 +27,7 @@ pub enum Shares {
 }
 
 impl Shares {
-    fn of(&self, rank: usize) -> Range<usize> {
+    pub(crate) fn of(&self, rank: usize) -> Range<usize> {
         match self {
             Self::Each(count) => rank * count..(rank + 1) * count,
             Self::EndingAt(ends) => rank.checked_sub(1).map_or(0, |before| ends[before])..ends[rank],
@@ -69,6 +70,10 @@ impl<C: Combine> Collective for ReduceScatter<C> {
             Method::ReduceThenScatter => Box::pin(self.through_leader(call, input, output)).await,
             method => self.in_segments(call, input, output, method).await,
         }
+    }
+
+    fn operation(&self) -> Option<Operation<'_>> {
+        Some(Operation::ReduceScatter { reduction: self.reduction.erased(), shares: &self.shares })
     }
 }
 

@@ -56,17 +56,30 @@ impl Form for Nonblocking {
     }
 }
 
+/// What a persistent request keeps between its starts.
+struct Kept<P> {
+    comm: Rc<Comm>,
+    ticket: Ticket,
+    plan: P,
+}
+
+impl<P> Drop for Kept<P> {
+    fn drop(&mut self) {
+        self.comm.coll().release(self.ticket);
+    }
+}
+
 impl Form for Persistent {
     type Output = RequestHandle;
 
     fn launch(self, process: &Process, comm: Rc<Comm>, plan: impl Collective + 'static) -> Result<RequestHandle> {
         process.hints(self.0)?;
         let (engine, ticket): (&'static Engine, _) = (process.engine(), Ticket::persistent(comm.channel()));
-        let kept = Rc::new((comm.clone(), plan));
+        let kept = Rc::new(Kept { comm: comm.clone(), ticket, plan });
         process.persistent_task(self.1, comm, move || {
             let kept = kept.clone();
             engine.spawn(async move {
-                let (comm, plan) = &*kept;
+                let Kept { comm, plan, .. } = &*kept;
                 outcome(comm.coll().perform(engine, comm.channel(), ticket, plan).await)
             })
         })

@@ -29,6 +29,10 @@ impl Combine for Reducer {
         Reducer::is_commutative(self)
     }
 
+    fn predefined(&self) -> Option<tutti_datatype::Operation> {
+        Reducer::predefined(self)
+    }
+
     #[inline]
     unsafe fn combine(&self, left: *const u8, right: *const u8, out: *mut u8, count: usize) {
         // SAFETY: a reducer asks for the same as this method.

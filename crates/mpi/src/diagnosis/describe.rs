@@ -101,8 +101,9 @@ fn transfer(process: &Process, comms: &[Rc<Comm>], pending: &Pending) -> Transfe
     let origin = process.requests.handles().into_iter().find_map(|it| process.requests.with(it, origin_if_it).ok()?);
     let is_collective = envelope.context != envelope.context.without_lane();
     let rank = match (is_send, comm.zip(peer)) {
-        (false, _) => Some(envelope.source).filter(|&source| source != ANY_SOURCE),
-        (true, known) => known.and_then(|(comm, peer)| comm.channel().remote().rank_of(peer)).map(|rank| rank as i32),
+        // Within a level of a collective, the source is not a rank of the communicator.
+        (false, known) if !is_collective || known.is_none() => Some(envelope.source).filter(|&it| it != ANY_SOURCE),
+        (_, known) => known.and_then(|(comm, peer)| comm.channel().remote().rank_of(peer)).map(|rank| rank as i32),
     };
     Transfer {
         origin: origin.unwrap_or_default(),

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::io;
 
-use tutti_coll::ShortMessage;
+use tutti_coll::{ShortMessage, UccFailure};
 use tutti_engine::Failure;
 
 use super::{Class, Error};
@@ -56,6 +56,8 @@ fn fate(cause: Option<String>) -> String {
 fn of_lower_layer(cause: &dyn Any) -> Error {
     if let Some(cause) = cause.downcast_ref::<io::Error>() {
         Error::new(Class::Other, format!("Cannot go on: {cause}."))
+    } else if let Some(cause) = cause.downcast_ref::<UccFailure>() {
+        Error::new(Class::Other, format!("In UCC, {cause}."))
     } else if let Some(ShortMessage { source, .. }) = cause.downcast_ref() {
         Error::new(Class::Other, format!("The call has failed on rank {source}, or that rank is in another call."))
     } else {

@@ -15,7 +15,7 @@ pub struct Reducer(Method);
 
 #[derive(Clone)]
 enum Method {
-    Predefined(Reduction),
+    Predefined(Reduction, Operation),
     User(UserReducer),
 }
 
@@ -47,7 +47,7 @@ impl Op {
             Some(basic) => Reduction::basic(operation, basic),
             None => Reduction::new(operation, &datatype.map),
         };
-        reduction.map(|reduction| Reducer(Method::Predefined(reduction))).ok_or_else(|| refusal(operation, datatype))
+        reduction.map(|reduction| Reducer(Method::Predefined(reduction, operation))).ok_or_else(|| refusal(operation, datatype))
     }
 }
 
@@ -67,9 +67,13 @@ impl Reducer {
     #[inline]
     pub fn is_commutative(&self) -> bool {
         match &self.0 {
-            Method::Predefined(_) => true,
+            Method::Predefined(..) => true,
             Method::User(user) => user.op.commutative,
         }
+    }
+
+    pub fn predefined(&self) -> Option<Operation> {
+        if let Method::Predefined(_, operation) = self.0 { Some(operation) } else { None }
     }
 
     /// Sets `out` to `left op right`. A user's function runs without the lock, so the caller may hold no borrow.
@@ -81,7 +85,7 @@ impl Reducer {
         // SAFETY: both methods ask for the same as this one.
         unsafe {
             match &self.0 {
-                Method::Predefined(reduction) => reduction.apply(left, right, out, count),
+                Method::Predefined(reduction, _) => reduction.apply(left, right, out, count),
                 Method::User(user) => user.combine(left, right, out, count),
             }
         }

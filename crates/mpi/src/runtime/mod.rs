@@ -9,7 +9,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use tutti_coll::Selection;
+use tutti_coll::{NodeMap, Selection};
 use tutti_params::Params;
 
 pub(crate) use self::teardown::Teardown;
@@ -114,7 +114,7 @@ impl Process {
         }
         let is_profiled = self.start_profile(launcher)?;
         self.lifecycle.current.replace(Some(Rc::new(Runtime {
-            selection: Rc::new(Selection::new(&params).metered(is_profiled)),
+            selection: Rc::new(self.select_collectives(&params)?.metered(is_profiled)),
             params,
         })));
         self.lifecycle.main_thread.set(Some((this_thread(), ThreadLevel::Multiple)));
@@ -124,6 +124,13 @@ impl Process {
         check::open(self, &self.runtime()?.params);
         self.attach_tools();
         Ok(())
+    }
+
+    fn select_collectives(&self, params: &Params) -> Result<Selection> {
+        let engine = self.engine();
+        let nodes = engine.spans_nodes().then(|| Box::new(|peer| engine.node_of(peer)) as NodeMap);
+        Selection::with_components(params, engine, nodes)
+            .map_err(|cause| Error::new(Class::Other, format!("Cannot set up collectives: {cause}.")))
     }
 
     fn predefine_objects(&self) {
@@ -141,6 +148,10 @@ impl Process {
             teardown.step("freeing messages", p2p::close(self));
             teardown.step("freeing datatypes", datatype::close(self));
             teardown.step("freeing operations", op::close(self));
+            let selection = self.runtime().map(|runtime| runtime.selection.clone());
+            if state.opens.get() == 1 {
+                teardown.step("closing collective components", selection.and_then(|it| Ok(it.close()?)));
+            }
             group::close(self);
             crate::dynamic::close(self);
             state.closer.set(None);

@@ -85,7 +85,7 @@ impl Variable {
         match self.parameter.area {
             _ if self.words.is_some() => Scope::ReadOnly,
             "launch" => Scope::ReadOnly,
-            "coll" | "check" => Scope::AllEqual,
+            "coll" | "components" | "check" => Scope::AllEqual,
             _ => Scope::Local,
         }
     }

@@ -22,6 +22,8 @@ mod ucx;
 #[macro_use]
 mod coll;
 #[macro_use]
+mod components;
+#[macro_use]
 mod window;
 #[macro_use]
 mod check;
@@ -29,8 +31,9 @@ mod check;
 mod fault;
 
 pub use coll::*;
+pub use components::ComponentList;
 pub use hosts::RemoteLauncher;
 pub use launch::InitialErrhandler;
 pub use ucx::Pml;
 
-gather_areas! { [launch hosts pretend daemon foreign engine tcp ucx coll window check fault] {} {} }
+gather_areas! { [launch hosts pretend daemon foreign engine tcp ucx coll components window check fault] {} {} }

@@ -1,11 +1,14 @@
 //! The context of one collective call: who takes part, and the transfers that algorithms are made of.
 
+mod component;
+
 use std::cell::OnceCell;
 
 use smallvec::SmallVec;
 use tutti_datatype::Buffer;
 use tutti_engine::{Channel, Engine, Envelope, Failure, Group, Mode, Outcome, Request};
 
+use crate::components::Level;
 use crate::scratch::Scratch;
 use crate::selection::{Algorithm, Facts};
 use crate::{Collective, Selection, Team, Ticket};
@@ -24,6 +27,10 @@ pub struct Call<'a> {
     /// The group that the ranks given to transfers refer to.
     peers: &'a Group,
     ticket: Ticket,
+    /// Present within a part of the communicator, to which ranks then refer.
+    level: Option<&'a Level>,
+    /// Added to ranks in envelopes.
+    first_source: usize,
     inter: bool,
     blocking: bool,
     exact: bool,
@@ -69,7 +76,7 @@ impl<'a> Call<'a> {
             spoil(failure, cause);
         }
         let (peers, inter) = (channel.remote(), channel.is_inter());
-        Self { team, engine, channel, peers, ticket, inter, blocking: false, exact: C::EXACT, failure }
+        Self { team, engine, channel, peers, ticket, level: None, first_source: 0, inter, blocking: false, exact: C::EXACT, failure }
     }
 
     #[inline]
@@ -141,16 +148,16 @@ impl<'a> Call<'a> {
         let facts = Facts { ranks: self.size(), bytes, commutative, crowded: self.is_crowded() };
         let algorithm = self.selection().choose::<A>(facts);
         if self.selection().is_observed {
-            self.team.observe(self.engine, self.rank(), algorithm, facts);
+            self.team.observe(*self, algorithm, facts);
         }
         algorithm
     }
 
-    /// Jobs differ in this, so it does not count where several take part.
+    /// Jobs and nodes differ in this, so it does not count where several take part.
     #[inline(always)]
     fn is_crowded(&self) -> bool {
         let engine = self.engine;
-        engine.is_crowded() && engine.is_within_this_job(self.peers) && engine.is_within_this_job(self.channel.local())
+        engine.is_crowded() && engine.is_within_this_node(self.peers) && engine.is_within_this_node(self.channel.local())
     }
 
     /// Starts a send; `None` means that it is already complete.
@@ -232,7 +239,7 @@ impl<'a> Call<'a> {
     #[inline]
     pub(crate) fn copy(&self, from: &Buffer, to: &Buffer) {
         from.copy_to(to);
-        let (source, sent, capacity) = (self.rank() as i32, from.len(), to.len());
+        let (source, sent, capacity) = (self.envelope(self.rank()).source, from.len(), to.len());
         if sent > capacity {
             self.fail(Box::new(Failure::Truncated { source, tag: self.ticket.tag, sent, capacity }));
         } else if sent < capacity {
@@ -242,7 +249,7 @@ impl<'a> Call<'a> {
 
     #[inline]
     fn envelope(&self, source: usize) -> Envelope {
-        Envelope { context: self.ticket.context, source: source as i32, tag: self.ticket.tag }
+        Envelope { context: self.ticket.context, source: (self.first_source + source) as i32, tag: self.ticket.tag }
     }
 
     /// After a failure this rank's data may be wrong. It then sends empty messages, so that its peers fail too.
@@ -263,12 +270,15 @@ impl<'a> Call<'a> {
     #[cold]
     fn fell_short(&self, source: i32, sent: usize, expected: usize) {
         if self.exact {
-            self.fail(Box::new(Failure::Task(Box::new(ShortMessage { source, sent, expected }))));
+            self.fail(Box::new(Failure::Task(Box::new(ShortMessage { source: self.rank_behind(source), sent, expected }))));
         }
     }
 
     #[cold]
-    fn fail(&self, failure: Box<Failure>) {
+    pub(crate) fn fail(&self, mut failure: Box<Failure>) {
+        if let Failure::Truncated { source, .. } | Failure::SplitElement { source, .. } = &mut *failure {
+            *source = self.rank_behind(*source);
+        }
         self.failure.get_or_init(|| failure);
     }
 }
