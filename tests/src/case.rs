@@ -11,6 +11,7 @@
 //! | `// within: SECONDS` | After this the job counts as hung; 60 by default |
 //! | `// signal: NAME` | Sent to `mpiexec` after the first `ok` line |
 //! | `// needs: COMMAND[:PACKAGE] ..` | Optional programs, or shared libraries |
+//! | `// library: ucc` | The ranks can load UCC, through `programs/ucc_interposer.c` |
 //! | `// compile: FLAGS` | For the compiler |
 //! | `// with: FILE ..` | Further sources of a Fortran case, in `tests/programs` |
 //! | `// valgrind: always` or `never, WHY` | Also runs under valgrind by default, or not even when all cases do |
@@ -31,7 +32,7 @@ use regex_lite::Regex;
 use crate::job::{self, Ended};
 use crate::needs::{Need, trial};
 use crate::valgrind::Watch;
-use crate::{Result, ensure, faults, paths};
+use crate::{Result, ensure, faults, paths, ucc};
 
 const SINGLETON: &str = "singleton";
 
@@ -48,7 +49,8 @@ fn trials_of(source: PathBuf) -> Vec<Trial> {
     let name = case.values("area").chain([&*stem]).collect::<Vec<_>>().join("::");
     let add = |group: &str, watch: Watch, test: fn(&Case, &Path, Watch) -> Result| {
         let programs = case.words("needs").chain(case.is_fortran().then_some("gfortran"));
-        let (case, needs) = (case.clone(), programs.map(Need::program).chain(watch.need()).collect());
+        let optional = watch.need().into_iter().chain(case.has_ucc().then(ucc::need));
+        let (case, needs) = (case.clone(), programs.map(Need::program).chain(optional).collect());
         trial(format!("{group}::{name}"), needs, move |folder| test(&case, folder, watch))
     };
     let (watch, wish) = (Watch::from_environment(), case.words("valgrind").next());
@@ -98,6 +100,9 @@ impl Case {
     pub fn for_each_run(&self, folder: &Path, watch: Watch, test: impl Fn(&Run<'_>) -> Result) -> Result {
         ensure(self.words("ranks").next().is_some(), "the case has no `// ranks:` line")?;
         let program = self.compile(folder)?;
+        if self.has_ucc() {
+            ucc::interpose(folder)?;
+        }
         let mut variants: Vec<_> = self.values("flags").collect();
         if variants.is_empty() {
             variants.push("none");
@@ -108,6 +113,10 @@ impl Case {
                 .map_err(|why| format!("ranks: {ranks}, flags: {flags}: {}", why.message().unwrap_or_default()))?;
         }
         Ok(())
+    }
+
+    fn has_ucc(&self) -> bool {
+        self.words("library").any(|name| name == "ucc")
     }
 
     fn is_fortran(&self) -> bool {
@@ -183,6 +192,9 @@ impl Run<'_> {
             let mut mpiexec = paths::tool("mpiexec")?;
             if self.flags != "none" {
                 mpiexec.args(self.flags.split_whitespace());
+            }
+            if case.has_ucc() {
+                mpiexec.env("UCX_NET_DEVICES", "lo").arg("-x").arg(format!("LD_LIBRARY_PATH={}", folder.display()));
             }
             mpiexec.args(["-n", self.ranks]).arg(&words[0]);
             mpiexec

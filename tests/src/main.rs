@@ -6,6 +6,7 @@
 //! | `TUTTITEST_NO_SKIPS`, or `CI=true` | A test that lacks an optional package fails |
 //! | `TUTTITEST_VALGRIND` | Every rank of every case runs under valgrind, which must have nothing to say |
 //! | `TUTTITEST_MPI_ABI_H` | MPICH's `mpi_abi.h`, to compare our header with |
+//! | `TUTTITEST_UCC` | The prefix of a UCC, with its headers |
 //! | `TUTTITEST_OPEN_MPI_5` | The prefix of an Open MPI 5.0, to compare our library for its ABI with |
 
 mod bad_arguments;
@@ -22,6 +23,7 @@ mod open_mpi;
 mod paths;
 mod prebuilt;
 mod profile;
+mod ucc;
 mod valgrind;
 
 use std::process::ExitCode;
@@ -42,6 +44,7 @@ fn main() -> ExitCode {
         prebuilt::trials(),
         open_mpi::trials(),
         profile::trials(),
+        ucc::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
 }

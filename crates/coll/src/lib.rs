@@ -32,9 +32,9 @@ pub use algorithms::scan::Scan;
 pub use algorithms::{Collective, Root};
 pub use blocks::{Blocks, Even, Uneven};
 pub use call::{Call, ShortMessage};
-pub use components::{NodeMap, UccFailure};
 #[doc(hidden)]
 pub use components::ucc_layouts;
+pub use components::{NodeMap, UccFailure};
 pub use meeting::{Meeting, Word, allgather, allgatherv, allreduce, alltoall, alltoallv, barrier, bcast, local_bcast};
 pub use reduction::{Combine, Reduction};
 pub use selection::Selection;

@@ -29,7 +29,7 @@ impl Team {
         algorithm: Option<&str>,
     ) {
         if self.selection.is_observed {
-            let bytes = operation.bytes(call.size()).unwrap_or(0);
+            let bytes = operation.bytes(call.size()).unwrap_or_else(|| operation.own_bytes(call.rank()));
             self.show(call, &Choice { operation: operation.name(), component, algorithm, bytes, crowded: false });
         }
     }
@@ -53,7 +53,8 @@ impl Team {
     fn report(&self, call: &Call<'_>, &Choice { operation, component, algorithm, bytes, crowded }: &Choice<'_>) {
         let level = call.level().map(|level| format!(" {}", level.name)).unwrap_or_default();
         let algorithm = algorithm.map(|name| format!(", algorithm {name}")).unwrap_or_default();
-        let (choice, mut reported) = ((operation, format!("{level}: component {component}{algorithm}")), self.reported.borrow_mut());
+        let (choice, mut reported) =
+            ((operation, format!("{level}: component {component}{algorithm}")), self.reported.borrow_mut());
         if !reported.contains(&choice) {
             let (ranks, crowding) = (call.size(), if crowded { " that outnumber the cores" } else { "" });
             let line = format!("tutti: {operation} of {bytes} bytes on {ranks} ranks{crowding}{}\n", choice.1);

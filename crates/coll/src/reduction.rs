@@ -160,7 +160,13 @@ impl<'a, C: Combine> Vector<'a, C> {
         C: Copy,
     {
         let Reduction { ref datatype, operation, .. } = *self.reduction;
-        Reduction { input: self.address, output: output.address, count: self.count, datatype: datatype.clone(), operation }
+        Reduction {
+            input: self.address,
+            output: output.address,
+            count: self.count,
+            datatype: datatype.clone(),
+            operation,
+        }
     }
 
     /// Becomes `left op right`; it may be either of them.

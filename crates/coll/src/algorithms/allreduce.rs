@@ -7,8 +7,8 @@ use super::halving::{Cube, Role};
 use super::patterns::{circulate, swap_with_all};
 use super::{Collective, bcast, doublings, reduce, reduce_scatter, segments, share_of};
 use crate::call::Batch;
-use crate::reduction::Vector;
 use crate::components::operation::Operation;
+use crate::reduction::Vector;
 use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::{Call, Combine, Reduction};
 

@@ -72,7 +72,11 @@ async fn between_groups(call: &Call<'_>) {
     signal_and_await(call, listeners, [call.rank() % call.size()].into_iter()).await;
 }
 
-pub(crate) async fn signal_and_await(call: &Call<'_>, to: impl Iterator<Item = usize>, from: impl Iterator<Item = usize>) {
+pub(crate) async fn signal_and_await(
+    call: &Call<'_>,
+    to: impl Iterator<Item = usize>,
+    from: impl Iterator<Item = usize>,
+) {
     let (nothing, mut batch) = (Buffer::empty(), Batch::new());
     to.for_each(|rank| call.send_in(&mut batch, rank, &nothing));
     batch.extend(from.map(|rank| call.start_receive(rank, &nothing)));

@@ -8,8 +8,8 @@ use tutti_params::ReduceScatterAlgorithm as Method;
 use super::fold::fold_parts;
 use super::patterns::fan_out;
 use super::{Collective, reduce, segments};
-use crate::reduction::Vector;
 use crate::components::operation::Operation;
+use crate::reduction::Vector;
 use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::{Call, Combine, Reduction};
 

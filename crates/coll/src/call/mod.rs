@@ -76,7 +76,19 @@ impl<'a> Call<'a> {
             spoil(failure, cause);
         }
         let (peers, inter) = (channel.remote(), channel.is_inter());
-        Self { team, engine, channel, peers, ticket, level: None, first_source: 0, inter, blocking: false, exact: C::EXACT, failure }
+        Self {
+            team,
+            engine,
+            channel,
+            peers,
+            ticket,
+            level: None,
+            first_source: 0,
+            inter,
+            blocking: false,
+            exact: C::EXACT,
+            failure,
+        }
     }
 
     #[inline]
@@ -157,7 +169,9 @@ impl<'a> Call<'a> {
     #[inline(always)]
     fn is_crowded(&self) -> bool {
         let engine = self.engine;
-        engine.is_crowded() && engine.is_within_this_node(self.peers) && engine.is_within_this_node(self.channel.local())
+        engine.is_crowded()
+            && engine.is_within_this_node(self.peers)
+            && engine.is_within_this_node(self.channel.local())
     }
 
     /// Starts a send; `None` means that it is already complete.
@@ -270,7 +284,11 @@ impl<'a> Call<'a> {
     #[cold]
     fn fell_short(&self, source: i32, sent: usize, expected: usize) {
         if self.exact {
-            self.fail(Box::new(Failure::Task(Box::new(ShortMessage { source: self.rank_behind(source), sent, expected }))));
+            self.fail(Box::new(Failure::Task(Box::new(ShortMessage {
+                source: self.rank_behind(source),
+                sent,
+                expected,
+            }))));
         }
     }
 

@@ -96,6 +96,17 @@ impl Operation<'_> {
         }
     }
 
+    /// The length of this rank's own block, for the `v` forms.
+    pub fn own_bytes(&self, rank: usize) -> usize {
+        match *self {
+            Self::Gather(Rooted { own: Some(own), .. }) | Self::Scatter(Rooted { own: Some(own), .. }) => own.len(),
+            Self::Gather(Rooted { all: Some(all), .. })
+            | Self::Scatter(Rooted { all: Some(all), .. })
+            | Self::Alltoall { receive: all, .. } => all.block(rank).len(),
+            _ => 0,
+        }
+    }
+
     pub fn moves_nothing(&self, ranks: usize) -> bool {
         !matches!(self, Self::Barrier) && self.bytes(ranks) == Some(0)
     }

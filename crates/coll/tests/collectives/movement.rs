@@ -30,7 +30,7 @@ fn bcast() {
     on_all_sizes(&[Linear, Binomial, Pipeline, ScatterAllgather], |p, a| p.coll_bcast_algorithm = Some(a), check_bcast);
 }
 
-async fn check_bcast(me: &Rank) {
+pub async fn check_bcast(me: &Rank) {
     for (root, count) in me.roots().into_iter().zip([1, 23, 0]).chain([(me.size - 1, 11)]) {
         let data = if me.rank == root { me.memory(block(root, 0, count)) } else { me.blank(count) };
         me.run(Bcast { buffer: data.buffer(), root: Root::Rank(root) }).await;
@@ -44,7 +44,7 @@ fn gather_and_scatter() {
     on_all_sizes(&[Linear, Binomial], |p, a| p.coll_gather_algorithm = Some(a), check_gather_and_scatter);
 }
 
-async fn check_gather_and_scatter(me: &Rank) {
+pub async fn check_gather_and_scatter(me: &Rank) {
     for (root, in_place) in me.roots().into_iter().zip([false, true, false]) {
         let (is_root, everything) = (me.rank == root, || (0..me.size).flat_map(|rank| block(rank, root, 3)));
         let keeps = |(index, value)| if in_place && index / 3 == root { value } else { UNTOUCHED };
@@ -70,7 +70,7 @@ fn allgather() {
     on_all_sizes(&[Direct, Linear, Bruck, Ring], |p, a| p.coll_allgather_algorithm = Some(a), check_allgather);
 }
 
-async fn check_allgather(me: &Rank) {
+pub async fn check_allgather(me: &Rank) {
     let ranks = || 0..me.remote_size;
     let (own, all) = (me.memory(block(me.rank, 0, 2)), me.blank(2 * me.remote_size));
     me.run(Allgather { send: Some(own.buffer()), receive: all.even(2) }).await;
@@ -92,7 +92,7 @@ fn alltoall() {
     on_all_sizes(&[Direct, Pairwise, Bruck], |p, a| p.coll_alltoall_algorithm = Some(a), check_alltoall);
 }
 
-async fn check_alltoall(me: &Rank) {
+pub async fn check_alltoall(me: &Rank) {
     let in_place = !me.channel.is_inter() && me.size % 2 == 1;
     let data = |count: &dyn Fn(usize) -> usize| {
         let send = me.memory((0..me.remote_size).flat_map(|to| block(me.rank, to, count(to))));

@@ -23,7 +23,7 @@ fn compose(left: u64, right: u64) -> u64 {
 }
 
 pub const SUM: Case = Case { apply: u64::wrapping_add, commutative: true, stride: 1, in_place: false };
-const ORDERED: Case = Case { apply: compose, commutative: false, stride: 2, in_place: false };
+pub const ORDERED: Case = Case { apply: compose, commutative: false, stride: 2, in_place: false };
 
 /// Each case once, with a count below, at and above typical numbers of ranks. Sizes take turns at being in place.
 fn cases(me: &Rank) -> [(Case, usize); 3] {

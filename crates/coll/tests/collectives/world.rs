@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
-use tutti_coll::{Collective, Even, Selection, Team, Ticket, Uneven};
+use tutti_coll::{Collective, Even, NodeMap, Selection, Team, Ticket, Uneven};
 use tutti_datatype::{Basic, Buffer, Datatype};
 use tutti_engine::{Channel, Context, Engine, Failure, Group, Outcome, Peer, testing};
 use tutti_params::Params;
@@ -61,7 +61,13 @@ impl World {
     }
 
     pub fn intra(&self, size: usize, params: &Params, body: impl AsyncFn(&Rank) + Clone + 'static) {
-        self.run(size, params, |context, rank| (Channel::intra(context, group(0..size), rank), true), body);
+        self.run(size, params, &[], |context, rank| (Channel::intra(context, group(0..size), rank), true), body);
+    }
+
+    /// One rank for each entry of `nodes`, which the components take for its node.
+    pub fn on_nodes(&self, nodes: &[u32], params: &Params, body: impl AsyncFn(&Rank) + Clone + 'static) {
+        let size = nodes.len();
+        self.run(size, params, nodes, |context, rank| (Channel::intra(context, group(0..size), rank), true), body);
     }
 
     fn inter(&self, first: usize, second: usize, body: impl AsyncFn(&Rank) + Clone + 'static) {
@@ -70,13 +76,14 @@ impl World {
             None => (Channel::inter(context, low.clone(), high.clone(), rank), true),
             Some(rank) => (Channel::inter(context, high.clone(), low.clone(), rank), false),
         };
-        self.run(first + second, &tight(), channel, body);
+        self.run(first + second, &tight(), &[], channel, body);
     }
 
     fn run(
         &self,
         ranks: usize,
         params: &Params,
+        nodes: &[u32],
         channel: impl Fn(Context, usize) -> (Channel, bool),
         body: impl AsyncFn(&Rank) + Clone + 'static,
     ) {
@@ -85,7 +92,9 @@ impl World {
         let start = |(index, &engine): (usize, &&'static Engine)| {
             let ((channel, is_first), body) = (channel(context, index), body.clone());
             let (rank, size, remote_size) = (channel.rank(), channel.local().len(), channel.remote().len());
-            let team = Team::new(Rc::new(Selection::new(params)));
+            let nodes = Some(nodes.to_vec()).filter(|nodes| !nodes.is_empty());
+            let nodes = nodes.map(|nodes| Box::new(move |peer: Peer| nodes.get(peer.0 as usize).copied()) as NodeMap);
+            let team = Team::new(Rc::new(Selection::with_components(params, engine, nodes).unwrap().metered(true)));
             engine.spawn(async move {
                 body(&Rank { engine, channel, team, rank, size, remote_size, is_first }).await;
                 Outcome::DONE

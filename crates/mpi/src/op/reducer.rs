@@ -47,7 +47,9 @@ impl Op {
             Some(basic) => Reduction::basic(operation, basic),
             None => Reduction::new(operation, &datatype.map),
         };
-        reduction.map(|reduction| Reducer(Method::Predefined(reduction, operation))).ok_or_else(|| refusal(operation, datatype))
+        reduction
+            .map(|reduction| Reducer(Method::Predefined(reduction, operation)))
+            .ok_or_else(|| refusal(operation, datatype))
     }
 }
 

@@ -14,7 +14,8 @@ impl Levels<'_> {
         let mates = if self.is_leader() { self.mates() } else { 1 };
         let rows = self.call.scratch(mates * size * len);
         let spare = self.call.scratch(if self.is_leader() { mates * size * len } else { 0 });
-        let blocks = |scratch: &Scratch<'_>, first: usize, count: usize| scratch.part(first * len..(first + count) * len);
+        let blocks =
+            |scratch: &Scratch<'_>, first: usize, count: usize| scratch.part(first * len..(first + count) * len);
         let of_node = || {
             let all = self.is_leader().then(|| (0..mates).map(|mate| blocks(&rows, mate * size, size)).collect());
             Gather::<Uneven> { own: all.is_none().then(|| rows.whole()), all, root: Root::Rank(0) }

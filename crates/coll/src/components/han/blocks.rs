@@ -111,7 +111,8 @@ impl<'a> Levels<'a> {
     /// The root and its leader hold every block, other leaders their node's, and other ranks their own.
     fn rooted_stage(&self, rooted: &Rooted<'_>) -> Stage<'a> {
         let (hierarchy, len) = (self.hierarchy, rooted.even_len().unwrap_or(0));
-        let (is_home, place) = (hierarchy.locate(rooted.root).0 == hierarchy.node, hierarchy.place_of(self.call.rank()));
+        let (is_home, place) =
+            (hierarchy.locate(rooted.root).0 == hierarchy.node, hierarchy.place_of(self.call.rank()));
         let held = match self.is_leader() {
             is_leader if rooted.all.is_some() || (is_leader && is_home) => 0..hierarchy.size(),
             true => hierarchy.places_on(hierarchy.node),

@@ -116,7 +116,9 @@ impl<'a> Plan<'a> {
                         one(&block, true)
                     }
                 };
-                Self::of(kind, 0, Some(send), Some(each(receive, false)))
+                let mut plan = Self::of(kind, 0, Some(send), Some(each(receive, false)));
+                plan.arguments.flags |= ffi::COLL_ARGS_FLAG_CONTIG_DST_BUFFER;
+                plan
             }
             Operation::Alltoall { send, receive } => {
                 let kind = receive.even_len().map_or(ffi::COLL_TYPE_ALLTOALLV, |_| ffi::COLL_TYPE_ALLTOALL);
@@ -126,7 +128,8 @@ impl<'a> Plan<'a> {
     }
 
     fn of(kind: u32, root: usize, source: Option<Run<'a>>, destination: Option<Run<'a>>) -> Self {
-        let describe = |run: &Option<Run<'_>>| run.as_ref().map(|run| run.describe(ffi::DT_UINT8, 1)).unwrap_or_default();
+        let describe =
+            |run: &Option<Run<'_>>| run.as_ref().map(|run| run.describe(ffi::DT_UINT8, 1)).unwrap_or_default();
         let arguments = Arguments {
             mask: ffi::COLL_ARGS_FIELD_FLAGS,
             flags: ffi::COLL_ARGS_FLAG_COUNT_64BIT | ffi::COLL_ARGS_FLAG_DISPLACEMENTS_64BIT,

@@ -1,8 +1,9 @@
 //! UCC's objects. Each holds the one that it was made from, which therefore dies after it.
 
 use std::cell::Cell;
-use std::ptr;
+use std::ffi::CString;
 use std::rc::Rc;
+use std::{env, ptr};
 
 use tutti_engine::Channel;
 use tutti_sys::fault;
@@ -44,6 +45,9 @@ impl Context {
             api.check("ucc_context_config_read", (api.ucc_context_config_read)(lib.raw, ptr::null(), &mut config))?;
             // An idle context would skip most polls, which are rare already. Old versions lack the setting.
             (api.ucc_context_config_modify)(config, ptr::null(), c"THROTTLE_PROGRESS".as_ptr(), c"0".as_ptr());
+            if let Some(tuning) = tuning(api) {
+                (api.ucc_context_config_modify)(config, c"tl/ucp".as_ptr(), c"TUNE".as_ptr(), tuning.as_ptr());
+            }
             let status = (api.ucc_context_create)(lib.raw, &ffi::ContextParams::default(), config, &mut raw);
             (api.ucc_context_config_release)(config);
             api.check("ucc_context_create", status)?;
@@ -71,6 +75,21 @@ impl Context {
     pub fn is_abandoned(&self) -> bool {
         self.lib.is_leaked.get()
     }
+}
+
+/// UCC 1.8's ring allgathers crash in a context that has no topology, as one without an exchange of addresses has not.
+/// So they are replaced, unless the user has chosen.
+fn tuning(api: &Api) -> Option<CString> {
+    const WITHOUT_RINGS: &str = "allgather:@knomial#allgatherv:@knomial";
+    const FIRST_WITH_BOTH: [u32; 2] = [1, 5];
+    let [mut major, mut minor, mut release] = [0; 3];
+    // SAFETY: it writes three numbers.
+    unsafe { (api.ucc_get_version)(&mut major, &mut minor, &mut release) };
+    let users = env::var("UCC_TL_UCP_TUNE").unwrap_or_default();
+    if [major, minor] < FIRST_WITH_BOTH || users.to_ascii_lowercase().contains("allgather") {
+        return None;
+    }
+    CString::new(if users.is_empty() { WITHOUT_RINGS.into() } else { format!("{users}#{WITHOUT_RINGS}") }).ok()
 }
 
 impl Lib {

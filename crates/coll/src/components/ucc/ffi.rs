@@ -36,6 +36,7 @@ constants! {
     COLL_ARGS_FLAG_IN_PLACE: u64 = 1;
     COLL_ARGS_FLAG_COUNT_64BIT: u64 = 1 << 2;
     COLL_ARGS_FLAG_DISPLACEMENTS_64BIT: u64 = 1 << 3;
+    COLL_ARGS_FLAG_CONTIG_DST_BUFFER: u64 = 1 << 5;
     COLL_TYPE_ALLGATHER: u32 = 1;
     COLL_TYPE_ALLGATHERV: u32 = 1 << 1;
     COLL_TYPE_ALLREDUCE: u32 = 1 << 2;
@@ -172,6 +173,7 @@ impl Default for Memory {
 
 tutti_sys::functions! {
     pub struct Api {
+        fn ucc_get_version(major: *mut u32, minor: *mut u32, release: *mut u32);
         fn ucc_status_string(status: Status) -> *const c_char;
         fn ucc_lib_config_read(prefix: *const c_char, file: *const c_char, config: *mut Handle) -> Status;
         fn ucc_lib_config_release(config: Handle);

@@ -87,7 +87,12 @@ impl Ucc {
                     // SAFETY: the team has been posted, and has neither failed nor been completed.
                     _ => unsafe { (api.ucc_team_create_test)(raw) },
                 };
-                team = (status == ffi::OK).then(|| UccTeam { raw, id, channel: channel.clone(), context: context.clone() });
+                team = (status == ffi::OK).then(|| UccTeam {
+                    raw,
+                    id,
+                    channel: channel.clone(),
+                    context: context.clone(),
+                });
             }
             let has_failed = !self.excuse(api.check("creating a UCC team", status));
             let len = exchange.wanted.get().map_or(0, |(_, _, len)| len);
