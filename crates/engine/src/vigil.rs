@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use tutti_sys::clock;
+use tutti_transport::shm::Nap;
 
 use crate::{Engine, Failure};
 
@@ -36,22 +37,26 @@ impl Engine {
         Vigil(&self.vigils)
     }
 
-    /// Takes the place of a nap during a vigil. Returns whether there is one.
-    pub(crate) fn doze(&self) -> Result<bool, Box<Failure>> {
-        let Vigils { count, latest_began_at, next_loss_check_at } = &self.vigils;
-        if count.get() == 0 {
+    /// Yields instead of sleeping if a vigil has just begun, and returns whether it did.
+    pub(crate) fn yield_for_vigil(&self) -> bool {
+        let is_eager =
+            |now| now - self.vigils.latest_began_at.get() < EAGER_SECONDS && now >= self.yields_resume_at.get();
+        let yields = self.vigils.count.get() > 0 && is_eager(clock::now());
+        if yields {
+            self.give_way();
+        }
+        yields
+    }
+
+    /// Takes a very short nap if there is a vigil, and returns whether it did.
+    pub(crate) fn doze(&self, nap: Nap<'_>) -> Result<bool, Box<Failure>> {
+        if self.vigils.count.get() == 0 {
             return Ok(false);
         }
-        let now = clock::now();
-        if now - latest_began_at.get() < EAGER_SECONDS && now >= self.yields_resume_at.get() {
-            self.give_way();
-        } else {
-            // SAFETY: callers of the engine hold the lock, and sleeping touches nothing.
-            unsafe { self.lock.unlocked(|| std::thread::sleep(DOZE)) };
-        }
-        if now >= next_loss_check_at.get() {
-            next_loss_check_at.set(now + SECONDS_PER_LOSS_CHECK);
-            self.state().rescue_streams();
+        // SAFETY: callers of the engine hold the lock, and a nap touches only the doorbell.
+        unsafe { self.lock.unlocked(|| nap.take(DOZE)) };
+        if clock::now() >= self.vigils.next_loss_check_at.get() {
+            self.vigils.next_loss_check_at.set(clock::now() + SECONDS_PER_LOSS_CHECK);
             self.notice_losses()?;
         }
         Ok(true)

@@ -205,7 +205,7 @@ impl Engine {
         awaited: &dyn Fn() -> Awaited,
     ) -> Result<bool, Box<Failure>> {
         self.heed_questions(Some(awaited));
-        if self.doze()? {
+        if self.yield_for_vigil() {
             return Ok(false);
         }
         let nap = {
@@ -224,7 +224,7 @@ impl Engine {
         if is_done() {
             return Ok(true);
         }
-        if self.take_nap(nap) {
+        if self.doze(nap)? || self.take_nap(nap) {
             return Ok(false);
         }
         match self.notice_losses() {
