@@ -1,6 +1,9 @@
 // In atomic mode a strided read sees one whole write, whichever ranks and threads write meanwhile.
 // area: io
 // ranks: 1 3
+// flags: none
+// flags: --mca osc message
+// flags: --mca pretend_nodes 2
 // compile: -pthread
 #include "files.h"
 #include <pthread.h>

@@ -3,6 +3,8 @@
 // ranks: 2
 // flags: none
 // flags: --mca shm_single_copy false
+// flags: --mca osc message
+// flags: --mca pretend_nodes 2
 // exit: 1
 // stderr: deadlock: rank 0 waits for rank 1, which waits for rank 0
 // stderr: rank 0 +MPI_Win_wait on window "grid" for rank 1

@@ -1,6 +1,8 @@
 // A partition without data is a signal, so it must not arrive early.
 // area: partitioned
 // ranks: 1
+// flags: none
+// flags: --mca pretend_nodes 2
 #include <mpi.h>
 #include "check.h"
 

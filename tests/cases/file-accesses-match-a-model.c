@@ -1,6 +1,8 @@
 // Random interleaved views, in every form and by every path, move their own bytes and leave the gaps alone.
 // area: io
 // ranks: 1 2 5
+// flags: none
+// flags: --mca pretend_nodes 2
 #include "files.h"
 
 enum { MOST = 1 << 19, FORMS = 5, GAP = 0xee };

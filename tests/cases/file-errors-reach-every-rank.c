@@ -1,6 +1,8 @@
 // What fails on one rank of a collective call fails on all, with its class, and goes to the right handler.
 // area: io
 // ranks: 3
+// flags: none
+// flags: --mca pretend_nodes 2
 #include "files.h"
 #include <sys/resource.h>
 
@@ -32,6 +34,7 @@ static void running_out_of_space(MPI_File file) {
     signal(SIGXFSZ, SIG_IGN);
     OK(getrlimit(RLIMIT_FSIZE, &original));
     if (rank == 1) OK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){150001, original.rlim_max}));
+    hint(file, "cb_nodes", "3");
     for (int is_direct = 0; is_direct < 2; is_direct++) {
         hint(file, "romio_cb_write", is_direct ? "disable" : "enable");
         FAILS(MPI_File_write_at_all(file, 0, data, 1 << 15, MPI_INT, MPI_STATUS_IGNORE), MPI_ERR_NO_SPACE);

@@ -1,6 +1,8 @@
 // Individual and shared pointers, ordered access, appending, sequential files, and offsets above 4 GiB.
 // area: io
 // ranks: 1 3
+// flags: none
+// flags: --mca pretend_nodes 2
 #include "files.h"
 
 static MPI_Offset position(MPI_File file, int is_shared) {

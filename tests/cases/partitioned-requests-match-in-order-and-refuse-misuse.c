@@ -1,5 +1,7 @@
 // area: partitioned
 // ranks: 1 2
+// flags: none
+// flags: --mca pretend_nodes 2
 #include <mpi.h>
 #include "check.h"
 

@@ -4,6 +4,7 @@
 // ranks: 2
 // flags: none
 // flags: --check
+// flags: --mca pretend_nodes 2
 // compile: -pthread
 #include <mpi.h>
 #include <pthread.h>

@@ -2,6 +2,9 @@
 // pairs are combined without touching their padding.
 // area: rma
 // ranks: 4
+// flags: none
+// flags: --mca osc message
+// flags: --mca pretend_nodes 2
 // within: 120
 #include <stddef.h>
 #include "windows.h"

@@ -1,6 +1,9 @@
 // Exclusive locks exclude each other and readers, readers cannot starve a writer, and none of it needs the target.
 // area: rma
 // ranks: 5
+// flags: none
+// flags: --mca osc message
+// flags: --mca pretend_nodes 2
 // within: 120
 #include <sched.h>
 #include "windows.h"

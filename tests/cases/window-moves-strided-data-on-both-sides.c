@@ -2,6 +2,9 @@
 // the data is cut into many pieces.
 // area: rma
 // ranks: 3
+// flags: none
+// flags: --mca osc message
+// flags: --mca pretend_nodes 2
 // within: 120
 #include "windows.h"
 

@@ -48,6 +48,13 @@ static inline void close_window(Window *window) {
     if (window->flavor == MPI_WIN_FLAVOR_CREATE || window->flavor == MPI_WIN_FLAVOR_DYNAMIC) free(window->base);
 }
 
+static inline int spans_nodes(void) { return getenv("TUTTI_MCA_pretend_nodes") != NULL; }
+
+// Whether some targets get operations as messages, and so carry them out after the call has returned.
+static inline int uses_messages(Window *window) {
+    return window->flavor != MPI_WIN_FLAVOR_SHARED && (getenv("TUTTI_MCA_window_transport") || spans_nodes());
+}
+
 // Parameters are read anew for each session, so the second one has to use the service thread.
 static inline int on_every_window(int ranks, MPI_Aint bytes, void (*check)(Window *)) {
     const int flavors[] = {MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_DYNAMIC, MPI_WIN_FLAVOR_ALLOCATE, MPI_WIN_FLAVOR_SHARED};
@@ -56,6 +63,7 @@ static inline int on_every_window(int ranks, MPI_Aint bytes, void (*check)(Windo
         setenv("TUTTI_SHM_SINGLE_COPY", served ? "false" : "true", 1);
         MPI_Comm comm = open_session(&session, "windows", ranks);
         for (int i = 0; i < (served ? 2 : 4); i++) {
+            if (flavors[i] == MPI_WIN_FLAVOR_SHARED && spans_nodes()) continue;
             Window window = open_window(comm, flavors[i], bytes);
             CHECK(!served || entries_in("/proc/self/task") > 1);
             check(&window);

@@ -60,6 +60,7 @@ impl State {
         match packet.header.kind {
             wire::EAGER => self.keep(&packet),
             wire::DATA => self.on_data(&packet),
+            wire::REMOTE => self.on_remote(&packet),
             // SAFETY: every other kind is sent as a note.
             _ => self.on_note(Peer(packet.from), unsafe { Note::read(&packet) }),
         }
@@ -105,6 +106,9 @@ impl State {
     pub(crate) fn on_data(&mut self, packet: &Packet) {
         let receive = Request::from_token(packet.header.words[0]);
         if self.requests.stage_of(receive) != Stage::Receiving {
+            if receive.token() == 0 {
+                self.on_remote_data(packet);
+            }
             return;
         }
         let entry = &mut self.requests[receive.index()];

@@ -17,6 +17,7 @@ use crate::far::Far;
 use crate::meter::Meter;
 use crate::outbox::Outbox;
 use crate::posted::Posted;
+use crate::remote::Remote;
 use crate::requests::{NONE, Requests, Stage};
 use crate::stall::Observation;
 use crate::unexpected::Unexpected;
@@ -97,6 +98,7 @@ pub(crate) struct State {
     pub posted: Posted,
     pub unexpected: Unexpected,
     pub outbox: Outbox,
+    pub remote: Remote,
     /// Tasks whose requests have completed.
     pub ready: VecDeque<Request>,
     /// Tasks that watch something other than a request.
@@ -138,6 +140,7 @@ impl Engine {
             posted: Posted::new(),
             unexpected: Unexpected::new(),
             outbox: Outbox::default(),
+            remote: Remote::default(),
             ready: VecDeque::new(),
             watching: Vec::new(),
             awaited: NONE,

@@ -153,6 +153,7 @@ impl State {
                 unsafe { self.fill(receive, envelope, packet.payload, packet.len) }
             }
             wire::EAGER => self.keep_far(packet),
+            wire::REMOTE => self.on_remote(packet),
             wire::DATA => {
                 // The sender has not taken up the offer of a bulk.
                 self.recall(Request::from_token(packet.header.words[0]));
@@ -169,7 +170,7 @@ impl State {
         let place = |header: Header| {
             let receive = Request::from_token(header.words[0]);
             if header.kind != wire::DATA || self.requests.stage_of(receive) != Stage::Receiving {
-                return None;
+                return self.remote.place(header);
             }
             let entry = &self.requests[receive.index()];
             let done = entry.position as usize;

@@ -17,6 +17,7 @@ mod outbox;
 mod outcome;
 mod posted;
 mod receive;
+pub mod remote;
 mod requests;
 mod send;
 mod stall;

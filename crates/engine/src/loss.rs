@@ -72,7 +72,8 @@ impl Engine {
             transfers.filter_map(|(index, entry)| Some((index, failure_with(&state.far, entry.peer)?))).collect();
         let has_failed = !doomed.is_empty();
         doomed.into_iter().for_each(|(index, failure)| state.fail(index, failure));
-        let State { outbox, far, .. } = &mut *state;
+        let State { outbox, far, remote, .. } = &mut *state;
+        remote.forget(|peer| failure_with(far, Some(peer)).is_some());
         outbox.forget(|peer| failure_with(far, Some(peer)).is_some());
         drop(state);
         if has_failed {

@@ -25,6 +25,8 @@ pub(crate) enum Item {
     Eager(Request),
     Offer(Request),
     Note(Note),
+    /// All that remote memory has for the peer.
+    Remote,
 }
 
 pub(crate) struct Stream {
@@ -62,6 +64,10 @@ impl Outbox {
 
     pub fn push_stream(&mut self, peer: Peer, stream: Stream) {
         self.backlog(peer).streams.push_back(stream);
+    }
+
+    pub fn push_remote(&mut self, peer: Peer) {
+        self.backlog(peer).items.push_back(Item::Remote);
     }
 
     pub fn forget(&mut self, is_lost: impl Fn(Peer) -> bool) {
@@ -134,6 +140,7 @@ impl State {
     fn try_item(&mut self, peer: Peer, item: &Item) -> bool {
         match *item {
             Item::Note(note) => self.try_note(peer, note),
+            Item::Remote => self.try_remote(peer),
             // It has been cancelled or given up.
             Item::Eager(send) | Item::Offer(send) if self.requests.stage_of(send) != Stage::Queued => true,
             Item::Eager(send) => {
@@ -166,6 +173,25 @@ impl State {
             let payload = Buffer::bytes(note.payload.as_mut_ptr().cast(), Note::PAYLOAD);
             try_data(&mut self.shm, &mut self.far, peer, note.header, &payload, 0, Note::PAYLOAD)
         }
+    }
+
+    /// # Safety
+    /// The range must lie within the buffer, and fit into one packet.
+    pub(crate) unsafe fn try_packet(
+        &mut self,
+        to: Peer,
+        header: Header,
+        data: &Buffer,
+        offset: usize,
+        len: usize,
+    ) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { try_data(&mut self.shm, &mut self.far, to, header, data, offset, len) }
+    }
+
+    /// How many of the `left` bytes of a stream go into the next packet. 0 means that there is no room.
+    pub(crate) fn piece_for(&mut self, peer: Peer, data: &Buffer, left: usize) -> usize {
+        if self.is_near(peer) { PIECE.min(left) } else { self.far.piece(peer, data, left) }
     }
 
     /// Returns whether the stream has ended.

@@ -45,6 +45,11 @@ pub enum Failure {
         cause: Option<String>,
     },
     LauncherLost,
+    /// A peer does not expose these bytes, each an address and a length. Without them, it has withdrawn the region.
+    Refused {
+        peer: Peer,
+        range: Option<(usize, usize)>,
+    },
     /// One side gave the operation up.
     Abandoned,
     /// A task's own error, which only the layer that spawned it understands.

@@ -208,15 +208,7 @@ impl Engine {
         if self.yield_for_vigil() {
             return Ok(false);
         }
-        let nap = {
-            let state = &mut *self.state();
-            let stalled_on = state.outbox.stalled.iter().copied().filter(|&peer| state.shm.has_rank(peer));
-            // SAFETY: the nap ends within this call, for which `self` is borrowed.
-            let nap = unsafe { state.shm.prepare_to_sleep(stalled_on) };
-            state.far.net.iter_mut().for_each(|net| net.prepare_to_sleep());
-            state.far.ucx().into_iter().for_each(|ucx| ucx.prepare_to_sleep());
-            nap
-        };
+        let nap = self.arm_doorbell();
         if self.step() || self.state().rescue_streams() {
             *idleness = Idleness::default();
             return Ok(false);
@@ -232,6 +224,17 @@ impl Engine {
             Err(_) if is_done() => Ok(true),
             Err(failure) => Err(failure),
         }
+    }
+
+    /// The caller then looks for work once more before it takes the nap.
+    pub(crate) fn arm_doorbell(&self) -> Nap<'_> {
+        let state = &mut *self.state();
+        let stalled_on = state.outbox.stalled.iter().copied().filter(|&peer| state.shm.has_rank(peer));
+        // SAFETY: the nap borrows `self`.
+        let nap = unsafe { state.shm.prepare_to_sleep(stalled_on) };
+        state.far.net.iter_mut().for_each(|net| net.prepare_to_sleep());
+        state.far.ucx().into_iter().for_each(|ucx| ucx.prepare_to_sleep());
+        nap
     }
 
     /// Returns whether the doorbell has rung.

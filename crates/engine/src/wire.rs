@@ -29,6 +29,8 @@ pub(crate) const WITHDRAWN: u8 = 7;
 pub(crate) const CONGESTED: u8 = 8;
 /// Over TCP: a step of moving a pair to UCX.
 pub(crate) const GREETING: u8 = 30;
+/// Records of [remote memory](crate::remote) as payload. Its streams are `DATA` with a token of 0.
+pub(crate) const REMOTE: u8 = 32;
 
 /// A packet that carries no user data.
 #[derive(Clone, Copy)]

@@ -13,6 +13,7 @@ use crate::{futex, membarrier};
 
 const NOBODY_YET: usize = 0;
 const NOBODY_EVER: usize = 1;
+const ON_LOAN: usize = 2;
 
 const FREE: u32 = 0;
 const HELD: u32 = 1;
@@ -71,10 +72,31 @@ impl BiasedLock {
         let deadline = Instant::now() + patience;
         let has_won = self.word.compare_exchange(FREE, HELD, Acquire, Relaxed).is_ok()
             || self.queue_for_word(|| Instant::now() < deadline);
+        // A failed loan may have hidden that this thread is the favourite, and is inside.
+        if has_won && self.favourite.load(Relaxed) == me && self.favourite_inside.load(Relaxed) {
+            self.release_word();
+            return None;
+        }
         has_won.then(|| {
             self.settle_favour(me);
             Guard(self)
         })
+    }
+
+    /// Runs `work` under the lock if that is free, and leaves the favour where it is. `work` must not give the lock up.
+    pub fn lend<R>(&self, work: impl FnOnce() -> R) -> Option<R> {
+        if self.favourite_inside.load(Relaxed) || self.word.compare_exchange(FREE, HELD, Acquire, Relaxed).is_err() {
+            return None;
+        }
+        let favourite = self.favourite.load(Relaxed);
+        if favourite > NOBODY_EVER {
+            self.favourite.store(ON_LOAN, SeqCst);
+            fence_favourite();
+        }
+        let result = (!self.favourite_inside.load(Acquire)).then(work);
+        self.favourite.store(favourite, Release);
+        self.free_word();
+        result
     }
 
     /// Runs `work` without the lock, and takes it again afterwards, also when `work` unwinds.
@@ -143,6 +165,7 @@ impl BiasedLock {
         match self.favourite.load(Relaxed) {
             NOBODY_EVER => {}
             NOBODY_YET => self.favourite.store(if membarrier::can_fence_threads() { me } else { NOBODY_EVER }, Relaxed),
+            favourite if favourite == me => {}
             _ => self.end_favour(),
         }
         self.holder_took_word.store(true, Relaxed);
@@ -167,10 +190,7 @@ impl BiasedLock {
 
     fn end_favour(&self) {
         self.favourite.store(NOBODY_EVER, SeqCst);
-        if !membarrier::fence_threads() {
-            // A filter installed after start-up forbids the call. No store stays in a core's buffer this long.
-            std::thread::sleep(Duration::from_millis(10));
-        }
+        fence_favourite();
         while self.favourite_inside.load(Acquire) {
             std::thread::yield_now();
         }
@@ -179,9 +199,20 @@ impl BiasedLock {
     #[cold]
     fn release_word(&self) {
         self.holder_took_word.store(false, Relaxed);
+        self.free_word();
+    }
+
+    fn free_word(&self) {
         if self.word.swap(FREE, Release) == HELD_WITH_SLEEPERS {
             futex::wake_one(&self.word);
         }
+    }
+}
+
+fn fence_favourite() {
+    if !membarrier::fence_threads() {
+        // A filter installed after start-up forbids the call. No store stays in a core's buffer this long.
+        std::thread::sleep(Duration::from_millis(10));
     }
 }
 
@@ -226,6 +257,26 @@ mod tests {
             });
             assert_eq!(count.into_inner(), THREADS * TURNS);
         }
+    }
+
+    #[test]
+    fn a_loan_excludes_the_favourite_and_leaves_it_the_favour() {
+        const LOANS: usize = 500;
+        let (lock, count, mut turns) = (BiasedLock::new(), AtomicUsize::new(0), 0);
+        let count_up = || count.store(hint::black_box(count.load(Relaxed)) + 1, Relaxed);
+        drop(lock.lock());
+        let was_shared = lock.is_shared();
+        std::thread::scope(|scope| {
+            let borrower = scope.spawn(|| std::iter::repeat_with(|| lock.lend(count_up)).flatten().take(LOANS).count());
+            while !borrower.is_finished() {
+                let held = lock.lock();
+                count_up();
+                turns += 1;
+                drop(held);
+                std::thread::yield_now();
+            }
+        });
+        assert_eq!((count.into_inner(), lock.is_shared()), (turns + LOANS, was_shared));
     }
 
     #[test]

@@ -131,7 +131,7 @@ pub unsafe fn rput(
 ) -> Result<()> {
     // SAFETY: the program vouches for its buffers.
     unsafe { put(process, origin, origin_count, origin_type, rank, displacement, count, datatype, win)? };
-    completed(process, win, request)
+    track(process, win, rank, request)
 }
 
 pub unsafe fn rget(
@@ -148,7 +148,7 @@ pub unsafe fn rget(
 ) -> Result<()> {
     // SAFETY: the program vouches for its buffers.
     unsafe { get(process, origin, origin_count, origin_type, rank, displacement, count, datatype, win)? };
-    completed(process, win, request)
+    track(process, win, rank, request)
 }
 
 pub unsafe fn raccumulate(
@@ -166,7 +166,7 @@ pub unsafe fn raccumulate(
 ) -> Result<()> {
     // SAFETY: the program vouches for its buffers.
     unsafe { accumulate(process, origin, origin_count, origin_type, rank, displacement, count, datatype, op, win)? };
-    completed(process, win, request)
+    track(process, win, rank, request)
 }
 
 pub unsafe fn rget_accumulate(
@@ -203,12 +203,13 @@ pub unsafe fn rget_accumulate(
             win,
         )?
     };
-    completed(process, win, request)
+    track(process, win, rank, request)
 }
 
-/// An operation is complete when its call returns.
-fn completed(process: &Process, win: WindowHandle, request: Out<RequestHandle>) -> Result<()> {
-    request.set(process.track(process.window(win)?, None)?)
+fn track(process: &Process, win: WindowHandle, rank: i32, request: Out<RequestHandle>) -> Result<()> {
+    let window = process.window(win)?;
+    let underway = window.request(target(rank))?;
+    request.set(process.track(window, underway)?)
 }
 
 #[inline(always)]

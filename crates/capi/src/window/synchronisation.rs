@@ -1,6 +1,6 @@
 //! Opening and closing epochs.
 
-use tutti_mpi::window::{Assertions, LockKind};
+use tutti_mpi::window::{Assertions, Completion, LockKind};
 
 use super::target;
 use crate::prelude::*;
@@ -60,17 +60,23 @@ pub fn win_unlock_all(process: &Process, win: WindowHandle) -> Result<()> {
 
 #[inline(always)]
 pub fn win_flush(process: &Process, rank: i32, win: WindowHandle) -> Result<()> {
-    process.window(win)?.flush(target(rank))
+    process.window(win)?.flush(target(rank), Completion::Remote)
 }
 
-pub use win_flush as win_flush_local;
+#[inline(always)]
+pub fn win_flush_local(process: &Process, rank: i32, win: WindowHandle) -> Result<()> {
+    process.window(win)?.flush(target(rank), Completion::Local)
+}
 
 #[inline]
 pub fn win_flush_all(process: &Process, win: WindowHandle) -> Result<()> {
-    process.window(win)?.flush_all()
+    process.window(win)?.flush_all(Completion::Remote)
 }
 
-pub use win_flush_all as win_flush_local_all;
+#[inline]
+pub fn win_flush_local_all(process: &Process, win: WindowHandle) -> Result<()> {
+    process.window(win)?.flush_all(Completion::Local)
+}
 
 pub fn win_sync(process: &Process, win: WindowHandle) -> Result<()> {
     process.window(win)?.sync();

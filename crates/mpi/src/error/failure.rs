@@ -40,6 +40,22 @@ impl From<Box<Failure>> for Error {
                 Self::new(Class::ProcAborted, format!("Rank {rank} of a connected job {fate}, so it cannot take part."))
             }
             Failure::LauncherLost => crate::runtime::link::launcher_lost(),
+            Failure::Refused { peer, range: Some((address, len)) } => Self::new(
+                Class::RmaRange,
+                format!(
+                    "An operation since the last synchronisation named {len} bytes at {address:#x}, which are not \
+                     attached to the window on rank {} of MPI_COMM_WORLD.",
+                    peer.0
+                ),
+            ),
+            Failure::Refused { peer, range: None } => Self::new(
+                Class::Other,
+                format!(
+                    "Rank {} of MPI_COMM_WORLD no longer offers the window's memory.\n\
+                     Has it finalized without freeing the window?",
+                    peer.0
+                ),
+            ),
             Failure::Abandoned => Self::new(Class::Other, "The operation was given up before it could complete."),
             Failure::Task(error) => match error.downcast::<Self>() {
                 Ok(error) => *error,

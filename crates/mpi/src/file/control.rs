@@ -105,7 +105,8 @@ impl File {
     /// Collective.
     pub fn sync(&self, process: &Process) -> Result<()> {
         let party = self.party(process);
-        party.agree(if self.mode.is_writable() { self.on_disk(process, "store", Disk::sync) } else { Ok(()) })
+        party.agree(if self.mode.is_writable() { self.on_disk(process, "store", Disk::sync) } else { Ok(()) })?;
+        self.refresh(process)
     }
 
     /// Collective.
@@ -142,7 +143,8 @@ impl File {
         let party = self.party(process);
         let permitted = self.mode.permit(Direction::Write).and(self.mode.permit_random_access());
         let size = party.agree_on("size", size, permitted.and(non_negative("size", size)))?;
-        party.on_first(|| self.on_disk(process, action, |disk| change(disk, size as u64)).map(|()| 0)).map(drop)
+        party.on_first(|| self.on_disk(process, action, |disk| change(disk, size as u64)).map(|()| 0))?;
+        self.refresh(process)
     }
 
     fn destination(

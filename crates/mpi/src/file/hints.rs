@@ -32,10 +32,11 @@ pub(super) struct Hints {
 }
 
 impl Hints {
-    pub fn new(ranks: usize, is_local: bool) -> Self {
+    /// `nodes` is `None` on one node.
+    pub fn new(ranks: usize, nodes: Option<usize>, is_local: bool) -> Self {
         Self {
             buffer_size: if is_local { LOCAL_BUFFER } else { REMOTE_BUFFER },
-            aggregators: ranks.min(DEFAULT_AGGREGATORS),
+            aggregators: nodes.unwrap_or(ranks.min(DEFAULT_AGGREGATORS)),
             ranks,
             is_buffering: true,
             two_phase: [Choice::Automatic; 2],

@@ -62,7 +62,17 @@ impl Job {
     }
 
     pub fn run_atomically(&self, process: &Process) -> Result<usize> {
-        self.file.shared.atomically(process, self.direction, || self.run_directly(process))
+        self.file.shared.atomically(process, self.direction, || {
+            if self.file.nodes.is_none() {
+                return self.run_directly(process);
+            }
+            self.file.refresh(process)?;
+            let moved = self.run_directly(process)?;
+            if self.direction == Direction::Write {
+                self.file.on_disk(process, "store", Disk::publish)?;
+            }
+            Ok(moved)
+        })
     }
 
     /// Gives the bytes moved, which only the end of the file cuts short.

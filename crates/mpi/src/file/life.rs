@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::ffi::OsStr;
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::rc::Rc;
@@ -12,6 +13,7 @@ use tutti_sys::file::{Creation, Disk};
 use super::agreement::Party;
 use super::hints::{self, Hints};
 use super::mode::Mode;
+use super::nodes::Nodes;
 use super::shared::Shared;
 use super::view::View;
 use super::{File, system};
@@ -66,7 +68,11 @@ impl Process {
             let disk = created.insert(open(mode.creation(hints::permissions(&given)))?);
             Ok(if mode.appends() { system::call(self, "get the size of", path, || disk.size())? as usize } else { 0 })
         })?;
-        let disk = party.agree(created.map_or_else(|| open(Creation::Never), Ok))?;
+        let nodes = Nodes::of(self.engine(), &party, comm.channel().local())?;
+        let mut disk = party.agree(created.map_or_else(|| self.open_again(path, mode, nodes.is_some()), Ok))?;
+        if nodes.is_some() {
+            disk.share_across_nodes(name.get(..4).is_some_and(|prefix| prefix.eq_ignore_ascii_case(b"nfs:")));
+        }
 
         let registered = Shared::new(self, comm).and_then(|shared| {
             let window = shared.window_handle();
@@ -80,7 +86,8 @@ impl Process {
                     name: path.into(),
                     to_delete: mode.deletes_on_close().then(|| std::path::absolute(path).unwrap_or(path.into())),
                     mode,
-                    hints: Cell::new(Hints::new(comm.size(), disk.is_local())),
+                    hints: Cell::new(Hints::new(comm.size(), nodes.as_ref().map(|it| it.count), disk.is_local())),
+                    nodes,
                     disk: RefCell::new(Some(Rc::new(disk))),
                     memory_kinds: RefCell::new(Info::from_iter([(SUPPORTED_KEY, comm.memory_kinds())])),
                     view: RefCell::new(Rc::new(view)),
@@ -103,6 +110,26 @@ impl Process {
             Ok(file.handle)
         });
         party.agree(ready).inspect_err(|_| registered.iter().for_each(|file| file.retire(self)))
+    }
+
+    /// Opens the file that rank 0 has opened.
+    fn open_again(&self, path: &Path, mode: Mode, spans_nodes: bool) -> Result<Disk> {
+        let open = || Disk::open(path, mode.rights(), Creation::Never);
+        let opened = system::call(self, "open", path, || match open() {
+            Err(cause) if spans_nodes && cause.kind() == ErrorKind::NotFound => {
+                // NFS remembers that a name was missing, until its folder is opened again.
+                let _ = std::path::absolute(path).map(|path| path.parent().map(std::fs::read_dir));
+                open()
+            }
+            opened => opened,
+        });
+        opened.map_err(|error| match spans_nodes && error.code() == Error::new(Class::NoSuchFile, "").code() {
+            true => Error::new(
+                Class::NoSuchFile,
+                format!("{}\nRank 0 has it. Do all nodes mount its folder?", error.cause()),
+            ),
+            false => error,
+        })
     }
 }
 

@@ -12,6 +12,7 @@ mod hints;
 mod job;
 mod life;
 mod mode;
+mod nodes;
 mod pattern;
 mod payload;
 mod shared;
@@ -33,6 +34,7 @@ pub use self::datarep::{ConversionCallback, ExtentCallback};
 use self::hints::Hints;
 pub(crate) use self::life::{close, forget_settings};
 use self::mode::Mode;
+use self::nodes::Nodes;
 pub use self::payload::Data;
 use self::shared::Shared;
 use self::view::View;
@@ -55,6 +57,7 @@ pub struct File {
     errhandler: Slot,
     pub session: Option<Rc<Session>>,
     channel: Rc<Channel>,
+    nodes: Option<Nodes>,
     /// As the program gave it, without a prefix.
     name: PathBuf,
     /// Absolute, since the program may change its directory before it closes the file.
@@ -118,6 +121,16 @@ impl File {
 
     fn disk(&self) -> Result<Rc<Disk>> {
         self.disk.borrow().clone().ok_or_else(|| self.handle.invalid())
+    }
+
+    /// Lets this node see what others have stored.
+    fn refresh(&self, process: &Process) -> Result<()> {
+        if self.nodes.is_some() {
+            let disk = self.disk()?;
+            let disk = &*disk;
+            process.unlocked(|| disk.refresh());
+        }
+        Ok(())
     }
 
     /// Makes a slow system call. `action` goes on from "Cannot".

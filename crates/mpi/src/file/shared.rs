@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::handle::WindowHandle;
 use crate::info::Info;
 use crate::process::Process;
-use crate::window::{Assertions, LockKind, Memory, Remote, Window};
+use crate::window::{Assertions, Completion, LockKind, Memory, Remote, Window};
 use crate::{datatype, op};
 
 /// An epoch on this rank's part is open for as long as the file is.
@@ -97,6 +97,6 @@ fn update(process: &Process, window: &Window, operation: Operation, mut operand:
         let addresses = ((&raw mut operand).cast(), (&raw mut before).cast());
         window.fetch_and_op(process, addresses, remote, op::handle_of(operation))?;
     }
-    window.flush(POINTER_RANK)?;
+    window.flush(POINTER_RANK, Completion::Local)?;
     Ok(before)
 }

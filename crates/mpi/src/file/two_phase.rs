@@ -80,9 +80,12 @@ pub(super) async fn run(process: &Process, party: &Party, job: &Job, plan: Plan)
 }
 
 impl Rounds<'_> {
-    /// Spread over the ranks, and so over their hosts.
+    /// Spread over the nodes, or over the ranks of the only one.
     fn aggregator(&self, index: usize) -> usize {
-        index * self.party.size() / self.plan.aggregators
+        match &self.job.file.nodes {
+            Some(nodes) => nodes.aggregators[index],
+            None => index * self.party.size() / self.plan.aggregators,
+        }
     }
 
     fn allocate(&mut self, is_aggregator: bool) -> Result<()> {

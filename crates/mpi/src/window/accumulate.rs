@@ -1,24 +1,17 @@
 //! Accumulates of any shape. Each holds the target's latch while it reads, combines and writes, so that all are atomic
 //! with respect to each other, for every type and however the target is reached.
 
-use tutti_datatype::{Basic, Buffer, Datatype, Kernel, Operation, kernel};
+use tutti_datatype::{Basic, Buffer, Datatype, Operation};
+use tutti_engine::remote::Update;
 use tutti_sys::scatter::Direction;
 
 use super::reach::{PIECE_LEN, Piece, Reach, pieces};
-use super::transfer::{Local, Remote, Staging, copy_bytes, fitting_len};
-use super::wait::DIRECT_READ;
+use super::transfer::{Local, Remote, Staging, fitting_len};
+use super::wait::{DIRECT_READ, ORDER};
 use super::{Target, Window};
 use crate::error::{Class, Error, Result};
 use crate::handle::{DatatypeHandle, OpHandle};
 use crate::process::Process;
-
-/// What becomes of the target's values.
-#[derive(Clone, Copy)]
-enum Update {
-    Keep,
-    Replace,
-    Combine(Kernel, Basic),
-}
 
 impl Window {
     /// `MPI_Accumulate`, and with a `result`, `MPI_Get_accumulate`.
@@ -35,15 +28,16 @@ impl Window {
         op: OpHandle,
     ) -> Result<()> {
         let map = process.datatype(remote.datatype)?.map.clone();
-        let update = Update::new(process, op, &map, remote.count)?;
-        let operands = match update {
-            Update::Keep if result.is_some() => None,
-            Update::Keep => return Err(Error::new(Class::Op, "MPI_NO_OP is only for calls that fetch a result.")),
+        let update = update_of(process, op, &map, remote.count)?;
+        let operands = match update.operation() {
+            Operation::NoOp if result.is_some() => None,
+            Operation::NoOp => return Err(Error::new(Class::Op, "MPI_NO_OP is only for calls that fetch a result.")),
             // SAFETY: the caller's promise.
-            _ => Some(unsafe { update.buffer(process, "origin", origin, remote.datatype)? }),
+            _ => Some(unsafe { matching_buffer(process, update, ("origin", origin), remote.datatype)? }),
         };
         // SAFETY: the caller's promise.
-        let result = result.map(|result| unsafe { update.buffer(process, "result", result, remote.datatype) });
+        let result =
+            result.map(|result| unsafe { matching_buffer(process, update, ("result", result), remote.datatype) });
         let result = result.transpose()?;
         let Some(rank) = remote.rank else { return Ok(()) };
         let target = self.open_target(rank)?;
@@ -51,7 +45,14 @@ impl Window {
         let updated = operands.as_ref().map_or(Ok(0), |from| fitting_len(("origin", from), ("target", &there)))?;
         let fetched = result.as_ref().map_or(Ok(0), |to| fitting_len(("target", &there), ("result", to)))?;
 
-        let job = Job { window: self, target, there, operands: operands.unwrap_or(Buffer::empty()), result, update };
+        let operands = operands.unwrap_or_default();
+        if let Some(far) = self.far_for_atomics(target)? {
+            // SAFETY: the caller's promise, which lasts until the operation is completed.
+            unsafe { far.access().update(target.peer, there, update, &operands, result.as_ref()) };
+            self.pace(ORDER);
+            return Ok(());
+        }
+        let job = Job { window: self, target, there, operands, result, update };
         let element = map.uniform().map_or(map.size(), Basic::size).max(1);
         for piece in pieces(updated.max(fetched), PIECE_LEN.next_multiple_of(element)) {
             // SAFETY: the caller's promise, and `locate` has checked the target.
@@ -93,12 +94,11 @@ impl Job<'_> {
             if self.result.is_some() {
                 window.copy(Direction::Read, target, there, piece, before.as_ptr())?;
             }
-            match (update, in_place) {
+            match (update.operation(), in_place) {
                 _ if updated == 0 => {}
-                (Update::Keep, _) => {}
                 (_, Some(start)) => update.apply(operands, start.add(offset), updated),
-                (Update::Replace, None) => window.copy(Direction::Write, target, there, changed, operands)?,
-                (Update::Combine(..), None) => {
+                (Operation::Replace, None) => window.copy(Direction::Write, target, there, changed, operands)?,
+                (_, None) => {
                     match self.result {
                         Some(_) => after.as_ptr().copy_from_nonoverlapping(before.as_ptr(), updated),
                         None => window.copy(Direction::Read, target, there, changed, after.as_ptr())?,
@@ -116,66 +116,42 @@ impl Job<'_> {
     }
 }
 
-impl Update {
-    fn new(process: &Process, op: OpHandle, map: &Datatype, count: i64) -> Result<Self> {
-        let refuse = |class, cause: String| Err(Error::new(class, cause));
-        match (process.op(op)?.predefined(), map.uniform()) {
-            (None, _) => refuse(Class::Op, "The operation is the program's own; windows take predefined ones.".into()),
-            (Some(Operation::NoOp), _) => Ok(Self::Keep),
-            (Some(Operation::Replace), _) => Ok(Self::Replace),
-            (Some(_), _) if map.size() == 0 || count == 0 => Ok(Self::Replace),
-            (Some(_), None) => refuse(Class::Type, "The target datatype is made of several predefined types.".into()),
-            (Some(operation), Some(basic)) => match kernel(operation, basic) {
-                Some(kernel) => Ok(Self::Combine(kernel, basic)),
-                None => refuse(Class::Op, format!("{} does not apply to {}.", operation.name(), basic.name())),
-            },
+/// Data of several types can only be replaced or fetched, and counts as bytes.
+fn update_of(process: &Process, op: OpHandle, map: &Datatype, count: i64) -> Result<Update> {
+    let refuse = |class, cause: String| Err(Error::new(class, cause));
+    let (operation, basic) = match (process.op(op)?.predefined(), map.uniform()) {
+        (None, _) => {
+            return refuse(Class::Op, "The operation is the program's own; windows take predefined ones.".into());
         }
-    }
-
-    /// Checks that `local`, the argument called `name`, holds what the target's type holds.
-    unsafe fn buffer(self, process: &Process, name: &str, local: Local, remote: DatatypeHandle) -> Result<Buffer> {
-        // SAFETY: the caller's promise.
-        let buffer = unsafe { local.buffer(process)? };
-        if let Self::Combine(_, wanted) = self
-            && local.datatype != remote
-            && !buffer.is_empty()
-            && let given = process.datatype(local.datatype)?.map.uniform()
-            && given.is_none_or(|given| (given.family(), given.size()) != (wanted.family(), wanted.size()))
-        {
-            let (given, wanted) = (given.map_or("several types", Basic::name), wanted.name());
-            let cause = format!("The {name} datatype is made of {given}, but the target datatype of {wanted}.");
-            return Err(Error::new(Class::Type, cause));
+        (Some(operation @ (Operation::NoOp | Operation::Replace)), basic) => (operation, basic.unwrap_or(Basic::Byte)),
+        (Some(_), _) if map.size() == 0 || count == 0 => (Operation::Replace, Basic::Byte),
+        (Some(_), None) => {
+            return refuse(Class::Type, "The target datatype is made of several predefined types.".into());
         }
-        Ok(buffer)
-    }
-
-    /// Updates `len` packed bytes at `values`.
-    unsafe fn apply(self, operands: *const u8, values: *mut u8, len: usize) {
-        // SAFETY: the caller vouches for both ranges.
-        unsafe {
-            match self {
-                Self::Keep => {}
-                Self::Replace => copy_bytes(operands, values, len),
-                Self::Combine(kernel, basic) if basic.size() == basic.extent() => {
-                    kernel(values, operands, values, len / basic.size());
-                }
-                Self::Combine(kernel, basic) => combine_padded(kernel, basic, operands, values, len),
-            }
-        }
-    }
+        (Some(operation), Some(basic)) => (operation, basic),
+    };
+    let misfit = || Error::new(Class::Op, format!("{} does not apply to {}.", operation.name(), basic.name()));
+    Update::new(operation, basic).ok_or_else(misfit)
 }
 
-/// Kernels want a pair such as `MPI_DOUBLE_INT` laid out as a C struct, but packed data has no padding.
-unsafe fn combine_padded(kernel: Kernel, basic: Basic, operands: *const u8, values: *mut u8, len: usize) {
-    let (count, pair) = (len / basic.size(), Datatype::basic(basic));
-    let mut room = vec![0u8; 2 * count * basic.extent()];
-    let (given, held) = (room.as_mut_ptr(), room.as_mut_ptr().wrapping_add(count * basic.extent()));
-    // SAFETY: the caller vouches for both ranges, and each half of `room` holds `count` pairs.
-    unsafe {
-        let padded_values = Buffer::new(held, count, &pair);
-        Buffer::new(given, count, &pair).unpack(0, operands, len);
-        padded_values.unpack(0, values, len);
-        kernel(held, given, held, count);
-        padded_values.pack(0, values, len);
+/// Checks that `local`, the argument called `name`, holds what the target's type holds.
+unsafe fn matching_buffer(
+    process: &Process,
+    update: Update,
+    (name, local): (&str, Local),
+    remote: DatatypeHandle,
+) -> Result<Buffer> {
+    // SAFETY: the caller's promise.
+    let (buffer, wanted) = (unsafe { local.buffer(process)? }, update.basic());
+    if !matches!(update.operation(), Operation::NoOp | Operation::Replace)
+        && local.datatype != remote
+        && !buffer.is_empty()
+        && let given = process.datatype(local.datatype)?.map.uniform()
+        && given.is_none_or(|given| (given.family(), given.size()) != (wanted.family(), wanted.size()))
+    {
+        let (given, wanted) = (given.map_or("several types", Basic::name), wanted.name());
+        let cause = format!("The {name} datatype is made of {given}, but the target datatype of {wanted}.");
+        return Err(Error::new(Class::Type, cause));
     }
+    Ok(buffer)
 }

@@ -4,17 +4,18 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use tutti_engine::Group;
+use tutti_engine::remote::Completion;
 
-use super::Window;
 use super::board::Roll;
 use super::epoch::{Access, Assertions, sync_error};
+use super::{Flavor, Window};
 use crate::error::{Class, Error, Result};
 
 impl Window {
     /// Operations take effect at once, so even a fence that completes none must keep them from arriving early.
     pub fn fence(&self, assertions: Assertions) -> Result<()> {
         self.require_no_epoch()?;
-        self.barrier()?;
+        self.complete_and_meet()?;
         self.epochs.fenced.set(!assertions.no_succeed);
         Ok(())
     }
@@ -22,9 +23,9 @@ impl Window {
     pub fn post(&self, origins: &Group) -> Result<()> {
         self.require_no_exposure_group()?;
         let origins = self.ranks_of(origins)?;
-        self.signal(&origins, Roll::Posted);
+        let signalled = self.signal(&origins, Roll::Posted);
         self.epochs.exposure_group.replace(Some(origins));
-        Ok(())
+        signalled
     }
 
     pub fn start(&self, targets: &Group) -> Result<()> {
@@ -42,8 +43,10 @@ impl Window {
         let targets =
             self.epochs.access_group.take().ok_or_else(|| sync_error("No epoch of MPI_Win_start is open."))?;
         targets.iter().for_each(|&rank| self.targets[rank].access.set(Access::Closed));
-        self.signal(&targets, Roll::Completed);
-        Ok(())
+        let signalled = self.signal(&targets, Roll::Completed);
+        // Only the target of a dynamic window has anything to say about the operations.
+        let completion = if self.flavor == Flavor::Dynamic { Completion::Remote } else { Completion::Local };
+        signalled.and(self.complete_orders(None, completion))
     }
 
     pub fn wait(&self) -> Result<()> {
@@ -54,9 +57,9 @@ impl Window {
 
     /// Ends the exposure epoch if that needs no waiting.
     pub fn test(&self) -> Result<bool> {
-        let (origins, completed) = (self.origins()?, self.board.roll(self.rank, Roll::Completed));
+        let origins = self.origins()?;
         self.engine.progress();
-        let mut missing = origins.iter().copied().filter(|&rank| !completed.contains(rank)).peekable();
+        let mut missing = origins.iter().copied().filter(|&rank| !self.has_signal(rank, Roll::Completed)).peekable();
         if missing.peek().is_some() && self.first_lost(missing).is_none() {
             self.engine.poll_failed();
             return Ok(false);
@@ -64,7 +67,11 @@ impl Window {
         self.wait().map(|()| true)
     }
 
-    pub(super) fn barrier(&self) -> Result<()> {
+    /// Returns when the operations of all members are complete.
+    pub(super) fn complete_and_meet(&self) -> Result<()> {
+        if let Some(far) = &self.far {
+            return self.complete_orders(None, Completion::Remote).and(far.barrier(self));
+        }
         let barrier = self.board.barrier();
         let round = barrier.round.load(SeqCst);
         if barrier.arrived.fetch_add(1, SeqCst) as usize + 1 < self.targets.len() {
@@ -77,19 +84,32 @@ impl Window {
     }
 
     /// One bit per pair is enough: a target cannot post again before the origin has started and completed.
-    fn signal(&self, ranks: &[usize], roll: Roll) {
+    fn signal(&self, ranks: &[usize], roll: Roll) -> Result<()> {
+        if let Some(far) = &self.far {
+            return ranks.iter().map(|&rank| far.signal(&self.targets[rank], roll as u8)).fold(Ok(()), Result::and);
+        }
         for &rank in ranks {
             self.board.roll(rank, roll).insert(self.rank);
             self.wake(rank);
+        }
+        Ok(())
+    }
+
+    fn has_signal(&self, from: usize, roll: Roll) -> bool {
+        match &self.far {
+            Some(far) => far.has_signal(&self.targets[from], roll as u8),
+            None => self.board.roll(self.rank, roll).contains(from),
         }
     }
 
     /// Waits for a signal from each of `ranks`.
     fn collect(&self, ranks: &[usize], roll: Roll) -> Result<()> {
-        let signalled = self.board.roll(self.rank, roll);
-        let missing = || ranks.iter().copied().filter(|&rank| !signalled.contains(rank));
+        let missing = || ranks.iter().copied().filter(|&rank| !self.has_signal(rank, roll));
         self.await_ranks(missing, || missing().next().is_none())?;
-        ranks.iter().for_each(|&rank| signalled.remove(rank));
+        match &self.far {
+            Some(far) => ranks.iter().for_each(|&rank| _ = far.take_signal(&self.targets[rank], roll as u8)),
+            None => ranks.iter().for_each(|&rank| self.board.roll(self.rank, roll).remove(rank)),
+        }
         Ok(())
     }
 

@@ -25,6 +25,11 @@ impl<'a> Members<'a> {
         self.channel.local()
     }
 
+    /// Gathers every member's bytes.
+    pub(super) fn exchange(&self, mine: &[u8]) -> Result<Vec<Vec<u8>>> {
+        Ok(tutti_coll::allgatherv(self.engine, self.channel, mine)?)
+    }
+
     /// Gathers every member's words. If some have failed, each of them keeps its error and the others get the first's.
     pub(super) fn agree<const N: usize>(&self, mine: Result<[usize; N]>) -> Result<Vec<[usize; N]>> {
         let (code, words) = mine.as_ref().map_or_else(|error| (error.code(), [0; N]), |&words| (SUCCESS, words));

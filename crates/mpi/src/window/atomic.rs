@@ -9,7 +9,7 @@ use tutti_sys::scatter::Direction;
 use super::Window;
 use super::reach::{PIECE_LEN, Piece};
 use super::transfer::{Local, Remote, copy_bytes};
-use super::wait::DIRECT_READ;
+use super::wait::{DIRECT_READ, ORDER};
 use crate::datatype::basic_of;
 use crate::error::{Class, Error, Result};
 use crate::handle::{DatatypeHandle, OpHandle};
@@ -116,7 +116,8 @@ impl Window {
         remote: Remote,
     ) -> Result<()> {
         self.count_access(process, remote);
-        let len = comparable(process, remote.datatype)?.size();
+        let basic = comparable(process, remote.datatype)?;
+        let len = basic.size();
         let addresses = [("origin", origin), ("compare", compare), ("result", result)];
         if let Some((name, _)) = addresses.into_iter().find(|(_, address)| address.is_null()) {
             return Err(Error::new(Class::Buffer, format!("The {name} address is NULL.")));
@@ -128,6 +129,13 @@ impl Window {
             Some(cell) => unsafe { Buffer::bytes(cell, len) },
             None => self.locate(process, target, remote)?,
         };
+        if let Some(far) = self.far_for_atomics(target)? {
+            let cell = there.contiguous().expect("it is one element") as usize;
+            // SAFETY: the caller's promise, which lasts until the operation is completed.
+            unsafe { far.access().compare_and_swap(target.peer, (cell, basic), (compare, origin), result) };
+            self.pace(ORDER);
+            return Ok(());
+        }
         let (mut before, whole) = ([0; WIDEST], Piece { offset: 0, len });
         let latched = self.latch(target)?;
         // SAFETY: the caller's promise, and `there` lies in the window.
@@ -151,7 +159,8 @@ impl Window {
 
     #[inline(never)]
     fn look_up_recipe(&self, process: &Process, datatype: DatatypeHandle, op: OpHandle) -> Option<Recipe> {
-        let basic = basic_of(datatype).filter(|basic| basic.size() == basic.extent())?;
+        let is_latched = self.far.as_ref().is_none_or(|far| !far.has_word_atomics);
+        let basic = basic_of(datatype).filter(|basic| is_latched && basic.size() == basic.extent())?;
         let operation = process.op(op).ok()?.predefined()?;
         let kernel = Some(kernel(operation, basic)?).filter(|_| operation != Operation::NoOp);
         self.last_recipe.set(Some(Recipe { handles: (datatype, op), size: basic.size(), kernel }));

@@ -12,11 +12,14 @@ use tutti_sys::{capacity, valgrind};
 use super::agreement::Members;
 use super::board::{Board, Plan};
 use super::epoch::{Access, Epochs};
+use super::exposed::Exposed;
+use super::far::Far;
 use super::handover::{self, Inbox, SocketName};
 use super::offer::{Memory, Offer};
 use super::placement::{Placement, Wish};
 use super::reach::{Beacon, Reach};
 use super::service::{Enrolment, Service};
+use super::site::{Seating, site};
 use super::{Flavor, Part, Target, Window, hints};
 use crate::attribute::{Attributes, Value, key};
 use crate::comm::Comm;
@@ -31,43 +34,79 @@ impl Process {
     /// Collective over `comm`.
     pub fn create_window(&self, comm: &Comm, memory: Memory, given: &Info) -> Result<Rc<Window>> {
         let (members, runtime) = (Members::of(self, comm)?, self.runtime()?);
-        let (flavor, rank) = (memory.flavor(), members.rank());
+        let (flavor, rank, engine) = (memory.flavor(), members.rank(), self.engine());
         let (hints, beacon) = (hints::at_creation(comm, flavor, given), Beacon::new());
 
-        let name = SocketName::fresh();
+        let (name, key) = (SocketName::fresh(), comm.channel().next_child());
         let inbox = (rank != 0).then(|| Inbox::open(name)).transpose().map_err(failed("open a socket for the window"));
-        let offer = Offer::new(memory, &hints, &runtime.params, name, beacon.probe());
+        let offer = Offer::new(memory, &hints, &runtime.params, name, beacon.probe(), site(engine, members.group()));
         let offers = members.agree(success_of(&inbox).and(offer).map(Offer::to_words))?;
         let offers: Vec<Offer> = offers.into_iter().map(Offer::from_words).collect();
-        let (plan, placement) = lay_out(&offers)?;
+        let seating = Seating::new(&offers, rank)?;
+        let (near, seat) = (seating.pick(&offers), seating.seats[rank]);
 
-        let segment = (rank == 0).then(|| share(placement.end, &offers)).transpose();
-        members.agree(success_of(&segment).map(|()| []))?;
+        let shared = lay_out(&near, seating.is_spread).and_then(|(plan, placement)| {
+            Ok((plan, (seat == 0).then(|| share(placement.end, &near, &seating)).transpose()?, placement))
+        });
+        members.agree(success_of(&shared).map(|()| []))?;
+        let (plan, segment, placement) = shared?;
 
-        let mapping = map(segment?, inbox?, placement.end);
-        let arrivals = members.agree(mapping.as_ref().map_err(Error::clone).map(|mapping| {
-            let shift = placement.shift(rank, offers[rank].wish(), mapping.as_ptr() as usize);
-            [shift, usize::from(flavor.is_on_board() || can_copy_across(&offers, rank, &runtime.params))]
-        }))?;
-        let board = Arc::new(Board::new(mapping?, plan));
+        let arrival = map(segment, inbox?, placement.end).and_then(|mapping| {
+            let shift = placement.shift(seat, near[seat].wish(), mapping.as_ptr() as usize);
+            let (board, mut part) = (Arc::new(Board::new(mapping, plan)), near[seat].part);
+            if flavor.is_on_board() {
+                part.address = board.address() + placement.offset(seat, |_| shift);
+            }
+            let far = seating.is_spread.then(|| {
+                let doorbells =
+                    seating.neighbours.iter().map(|&it| engine.doorbell(members.group().peer(it))).collect();
+                let has_word_atomics = offers.iter().all(|offer| offer.has_single_words);
+                let given = (flavor != Flavor::Dynamic).then_some(part);
+                let exposed = Exposed { board: board.clone(), seat, part: given, has_word_atomics, doorbells };
+                Far::open(engine, key, exposed, &hints).map_err(failed("open the window to other nodes"))
+            });
+            let far = far.transpose()?;
+            let is_reachable = flavor.is_on_board() || can_copy_across(&near, seat, &runtime.params);
+            let offloads = far.as_ref().is_some_and(|far| far.offload_key().is_some());
+            Ok((board, far, [shift, is_reachable.into(), part.address, offloads.into()]))
+        });
+        let arrivals = members.agree(arrival.as_ref().map(|(.., words)| *words).map_err(Error::clone))?;
+        let (board, mut far, _) = arrival?;
+        let near_arrivals = seating.pick(&arrivals);
 
-        let (reaches, enrolment) = if flavor.is_on_board() || offers.len() == 1 {
-            (vec![Reach::Mapped; offers.len()], None)
-        } else if arrivals.iter().all(|&[_, can_copy_across]| can_copy_across != 0) {
-            (offers.iter().map(|offer| Reach::CrossMemory { pid: offer.probe.pid }).collect(), None)
+        let (reaches, enrolment) = if seating.forces_messages {
+            (vec![Reach::Messages], None)
+        } else if far.as_ref().is_some_and(|far| far.has_word_atomics) {
+            (vec![Reach::Messages; near.len()], None)
+        } else if flavor.is_on_board() || near.len() == 1 {
+            (vec![Reach::Mapped; near.len()], None)
+        } else if near_arrivals.iter().all(|&[_, can_copy_across, ..]| can_copy_across != 0) {
+            (near.iter().map(|offer| Reach::CrossMemory { pid: offer.probe.pid }).collect(), None)
+        } else if seating.is_spread {
+            (vec![Reach::Messages; near.len()], None)
         } else {
             let enrolment = self.serve(&members, &board);
             let bells = members.agree(enrolment.as_ref().map(|mine| [mine.bell().0]).map_err(Error::clone))?;
             (bells.iter().map(|&[bell]| Reach::Served { bell: SocketName(bell) }).collect(), Some(Rc::new(enrolment?)))
         };
+        if arrivals.iter().all(|&[.., offloads]| offloads != 0)
+            && let Some(far) = &mut far
+        {
+            let keys = members.exchange(&far.offload_key().unwrap_or_default())?;
+            far.start_offloading(members.group().peers().zip(keys));
+        }
 
         let targets = members.group().peers().enumerate().map(|(other, peer)| {
-            let mut part = offers[other].part;
-            if flavor.is_on_board() {
-                part.address = board.address() + placement.offset(other, |rank| arrivals[rank][0]);
+            let (mut part, seat) = (Part { address: arrivals[other][2], ..offers[other].part }, seating.seats[other]);
+            let reach = match seating.neighbours.get(seat) {
+                _ if other == rank && !seating.forces_messages => Reach::Mapped,
+                Some(&neighbour) if neighbour == other => reaches[seat],
+                _ => Reach::Messages,
+            };
+            if flavor.is_on_board() && matches!(reach, Reach::Mapped) {
+                part.address = board.address() + placement.offset(seat, |seat| near_arrivals[seat][0]);
             }
-            let reach = if other == rank { Reach::Mapped } else { reaches[other] };
-            Target { part, reach, access: Cell::new(Access::Closed), rank: other, peer }
+            Target { part, reach, access: Cell::new(Access::Closed), rank: other, seat, peer }
         });
         let targets: Box<[Target]> = targets.collect();
         let handle = self.windows.table.insert_with(|handle: WindowHandle| {
@@ -81,9 +120,11 @@ impl Process {
                 hints: RefCell::new(hints),
                 flavor,
                 rank,
-                engine: self.engine(),
+                engine,
                 board,
                 targets,
+                neighbours: seating.neighbours.into(),
+                far: far.map(Box::new),
                 epochs: Epochs::default(),
                 last_recipe: Cell::new(None),
                 has_unfenced_stores: Cell::new(false),
@@ -108,14 +149,11 @@ impl Process {
     }
 }
 
-/// Gives the same answer on every member.
-fn lay_out(offers: &[Offer]) -> Result<(Plan, Placement)> {
+/// Gives the same answer on every member that shares the board.
+fn lay_out(offers: &[Offer], is_spread: bool) -> Result<(Plan, Placement)> {
     let flavor = offers[0].flavor;
-    if let Some(rank) = offers.iter().position(|offer| offer.flavor != flavor) {
-        return Err(Error::new(Class::RmaFlavor, format!("Ranks 0 and {rank} ask for different kinds of window.")));
-    }
     let attach_limit = offers.iter().filter(|_| flavor == Flavor::Dynamic).map(|offer| offer.attach_limit).max();
-    let plan = Plan::new(offers.len(), attach_limit.unwrap_or(0), !flavor.is_on_board());
+    let plan = Plan::new(offers.len(), attach_limit.unwrap_or(0), !flavor.is_on_board() && !is_spread);
     let contiguous = flavor == Flavor::Shared && !offers.iter().all(|offer| offer.allows_gaps);
     let wishes: Vec<Wish> = offers.iter().map(Offer::wish).collect();
     let placement = Placement::new(plan.end, &wishes, contiguous);
@@ -123,7 +161,7 @@ fn lay_out(offers: &[Offer]) -> Result<(Plan, Placement)> {
 }
 
 /// Makes the board, and leaves it in every other member's inbox.
-fn share(len: usize, offers: &[Offer]) -> Result<OwnedFd> {
+fn share(len: usize, offers: &[Offer], seating: &Seating) -> Result<OwnedFd> {
     // Shared memory is only charged when it is touched, and then the kernel kills instead of refusing.
     let (wanted, installed) = (offers.iter().map(|offer| offer.wish().size).sum::<usize>(), capacity::memory());
     if wanted > installed {
@@ -131,7 +169,7 @@ fn share(len: usize, offers: &[Offer]) -> Result<OwnedFd> {
         return Err(Error::new(Class::NoMem, cause));
     }
     let segment = memory::memfd(c"tutti-window", len).map_err(failed("create the window's shared memory"))?;
-    for (rank, offer) in offers.iter().enumerate().skip(1) {
+    for (rank, offer) in seating.neighbours.iter().zip(offers).skip(1) {
         handover::deliver(offer.inbox, segment.as_fd())
             .map_err(failed(&format!("pass the window's memory to rank {rank}")))?;
     }
@@ -140,6 +178,7 @@ fn share(len: usize, offers: &[Offer]) -> Result<OwnedFd> {
 
 /// Closes every descriptor on its way out.
 fn map(own: Option<OwnedFd>, inbox: Option<Inbox>, len: usize) -> Result<Mapping> {
+    let inbox = inbox.filter(|_| own.is_none());
     let received = inbox.map(Inbox::take).transpose().map_err(failed("receive the window's memory"))?;
     let segment = own.or(received).expect("a member either makes the board or has an inbox");
     Mapping::shared(segment.as_fd(), len).map_err(failed(&format!("map {len} bytes for the window")))

@@ -7,12 +7,13 @@ use crate::info::Info;
 
 const NONCONTIGUOUS: &str = "alloc_shared_noncontig";
 const ALIGNMENT: &str = "mpi_minimum_memory_alignment";
+const SINGLE_WORDS: &str = "acc_single_intrinsic";
 const ORDERINGS: &str = "rar,raw,war,waw";
 
 /// A hint's key, its default if it has one, and whether a value is valid.
 type Hint = (&'static str, Option<&'static str>, fn(&str) -> bool);
 
-const HINTS: [Hint; 9] = [
+const HINTS: [Hint; 10] = [
     (memory_kinds::ASSERTED_KEY, None, memory_kinds::are_supported),
     ("no_locks", Some("false"), is_flag),
     ("accumulate_ordering", Some(ORDERINGS), is_ordering),
@@ -21,6 +22,7 @@ const HINTS: [Hint; 9] = [
     ("same_size", Some("false"), is_flag),
     ("same_disp_unit", Some("false"), is_flag),
     (NONCONTIGUOUS, None, is_flag),
+    (SINGLE_WORDS, None, is_flag),
     (ALIGNMENT, None, |value| value.parse().is_ok_and(usize::is_power_of_two)),
 ];
 
@@ -46,6 +48,15 @@ pub(super) fn at_creation(comm: &Comm, flavor: Flavor, given: &Info) -> Info {
 
 pub(super) fn allows_gaps(hints: &Info) -> bool {
     hints.flag(NONCONTIGUOUS) == Some(true)
+}
+
+/// Open MPI's hint that each accumulate is on one element, which a network can update by itself.
+pub(super) fn has_single_words(hints: &Info) -> bool {
+    hints.flag(SINGLE_WORDS) == Some(true)
+}
+
+pub(super) fn orders_accumulates(hints: &Info) -> bool {
+    hints.get("accumulate_ordering") != Some("none")
 }
 
 pub(super) fn alignment(hints: &Info) -> usize {

@@ -1,8 +1,11 @@
-//! One-sided communication between processes on one machine.
+//! One-sided communication.
 //!
-//! The members of a window map one piece of shared memory, its board, which holds all synchronisation state and the
-//! data of allocated windows. The origin carries out each operation in full before the call returns, so a target never
-//! has to call MPI, and the memory model is the unified one.
+//! The members of a window on one node map one piece of shared memory, its board, which holds all synchronisation state
+//! and the data of allocated windows. The origin carries out each operation in full before the call returns, so a target
+//! never has to call MPI, and the memory model is the unified one.
+//!
+//! A window that spans nodes has a board on each. It reaches other nodes through the engine's remote memory, which also
+//! carries all its synchronisation.
 
 mod accumulate;
 mod active;
@@ -11,6 +14,8 @@ mod atomic;
 mod board;
 mod create;
 mod epoch;
+mod exposed;
+mod far;
 mod handover;
 mod hints;
 mod offer;
@@ -19,6 +24,7 @@ mod placement;
 mod reach;
 mod regions;
 mod service;
+mod site;
 mod transfer;
 mod wait;
 
@@ -26,16 +32,18 @@ use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
+pub use tutti_engine::remote::{Completion, LockKind};
 use tutti_engine::{Engine, Group, Peer};
 
 use self::atomic::Recipe;
 use self::board::Board;
 pub use self::epoch::Assertions;
 use self::epoch::{Access, Epochs};
+use self::far::Far;
 pub use self::offer::Memory;
-pub use self::passive::LockKind;
 use self::reach::Reach;
 use self::service::{Enrolment, Service};
+pub(crate) use self::site::site;
 pub use self::transfer::{Local, Remote};
 use crate::attribute::Attributes;
 use crate::errhandler::{ErrorOwner, Slot};
@@ -67,6 +75,9 @@ pub struct Window {
     engine: &'static Engine,
     board: Arc<Board>,
     targets: Box<[Target]>,
+    /// The ranks that share the board, by their seats on it.
+    neighbours: Box<[usize]>,
+    far: Option<Box<Far>>,
     epochs: Epochs,
     last_recipe: Cell<Option<Recipe>>,
     has_unfenced_stores: Cell<bool>,
@@ -93,6 +104,8 @@ struct Target {
     reach: Reach,
     access: Cell<Access>,
     rank: usize,
+    /// Its place on its node's board. Within one node, that is its rank.
+    seat: usize,
     peer: Peer,
 }
 
@@ -119,7 +132,7 @@ impl Process {
         let window = self.window(handle)?;
         window.require_no_epoch()?;
         window.attributes.clear(self, handle)?;
-        let met = window.barrier().and(fallible_step("freeing a window"));
+        let met = window.complete_and_meet().and(fallible_step("freeing a window"));
         window.retire(self);
         met.map_err(|error| error.raised_on(window))
     }
@@ -156,9 +169,10 @@ impl Window {
         if self.flavor == Flavor::Dynamic {
             return Err(Error::new(Class::RmaFlavor, "A window from MPI_Win_create_dynamic has no shared memory."));
         }
-        let visible = |target: &Target| match target.reach {
-            Reach::Mapped if target.part.size > 0 => target.part,
-            _ => Part { address: 0, size: 0, ..target.part },
+        let visible = |target: &Target| {
+            let is_visible =
+                target.part.size > 0 && (matches!(target.reach, Reach::Mapped) || target.rank == self.rank);
+            if is_visible { target.part } else { Part { address: 0, size: 0, ..target.part } }
         };
         match rank {
             Some(rank) => self.target(rank).map(visible),
@@ -179,13 +193,15 @@ impl Window {
 
     /// Frees the window without waiting for the other members.
     pub(crate) fn discard(&self, process: &Process) {
-        self.release_all();
+        // First, so that no operation is left to wait for.
         self.retire(process);
+        let _ = self.release_all();
     }
 
     /// Requests may keep the object alive, but the program's memory must be left alone from now on.
     fn retire(&self, process: &Process) {
         self.enrolment.take();
+        self.far.iter().for_each(|far| far.withdraw());
         drop(process.windows.table.remove(self.handle));
     }
 }

@@ -28,6 +28,10 @@ pub(super) struct Offer {
     pub(super) attach_limit: usize,
     pub(super) inbox: SocketName,
     pub(super) probe: Probe,
+    /// Equal on the members that can share a board.
+    pub(super) site: usize,
+    pub(super) wants_messages: bool,
+    pub(super) has_single_words: bool,
 }
 
 impl Memory {
@@ -65,7 +69,14 @@ impl Flavor {
 }
 
 impl Offer {
-    pub(super) fn new(memory: Memory, hints: &Info, params: &Params, inbox: SocketName, probe: Probe) -> Result<Self> {
+    pub(super) fn new(
+        memory: Memory,
+        hints: &Info,
+        params: &Params,
+        inbox: SocketName,
+        probe: Probe,
+        site: usize,
+    ) -> Result<Self> {
         Ok(Self {
             flavor: memory.flavor(),
             part: memory.checked_part()?,
@@ -74,28 +85,36 @@ impl Offer {
             attach_limit: params.window_attach_limit as usize,
             inbox,
             probe,
+            site,
+            wants_messages: params.window_transport.is_some() && memory.flavor() != Flavor::Shared,
+            has_single_words: hints::has_single_words(hints),
         })
     }
 
-    pub(super) fn to_words(self) -> [usize; 11] {
-        let Self { flavor, part, alignment, allows_gaps, attach_limit, inbox, probe } = self;
-        let (flavor, unit, gaps, pid) =
-            (flavor as usize, part.displacement_unit, allows_gaps.into(), probe.pid as usize);
-        [flavor, part.address, part.size, unit, alignment, gaps, attach_limit, inbox.0, pid, probe.address, probe.value]
+    pub(super) fn to_words(self) -> [usize; 12] {
+        let Self { flavor, part, alignment, attach_limit: limit, inbox, probe, site, .. } = self;
+        let flags = [self.allows_gaps, self.wants_messages, self.has_single_words];
+        let flags = flags.into_iter().rfold(0, |word, flag| word << 1 | usize::from(flag));
+        let (flavor, unit, pid) = (flavor as usize, part.displacement_unit, probe.pid as usize);
+        [flavor, part.address, part.size, unit, alignment, flags, limit, inbox.0, pid, probe.address, probe.value, site]
     }
 
-    pub(super) fn from_words(words: [usize; 11]) -> Self {
-        let [flavor, address, size, displacement_unit, alignment, gaps, attach_limit, inbox, pid, beacon, value] =
+    pub(super) fn from_words(words: [usize; 12]) -> Self {
+        let [flavor, address, size, displacement_unit, alignment, flags, attach_limit, inbox, pid, beacon, value, site] =
             words;
+        let [allows_gaps, wants_messages, has_single_words] = std::array::from_fn(|bit| flags >> bit & 1 != 0);
         let flavors = [Flavor::Create, Flavor::Allocate, Flavor::Shared];
         Self {
             flavor: flavors.into_iter().find(|&known| known as usize == flavor).unwrap_or(Flavor::Dynamic),
             part: Part { address, size, displacement_unit },
             alignment,
-            allows_gaps: gaps != 0,
+            allows_gaps,
             attach_limit,
             inbox: SocketName(inbox),
             probe: Probe { pid: pid as u32, address: beacon, value },
+            site,
+            wants_messages,
+            has_single_words,
         }
     }
 

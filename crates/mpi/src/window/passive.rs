@@ -1,21 +1,18 @@
 //! Passive-target synchronisation: locks, flushes and `MPI_Win_sync`.
 //!
-//! Every operation is complete when its call returns, so a flush only orders memory. Each target has a ticket lock:
-//! origins enter in the order in which they asked, and neighbours in the queue that want it shared enter together.
+//! Within a node every operation is complete when its call returns, so a flush only orders memory. Each target has a
+//! ticket lock: origins enter in the order in which they asked, and neighbours in the queue that want it shared enter
+//! together.
 
 use std::sync::atomic::Ordering::{AcqRel, SeqCst};
 use std::sync::atomic::{AtomicU32, fence};
+
+use tutti_engine::remote::{Completion, LockKind};
 
 use super::epoch::{Access, Assertions, sync_error};
 use super::wait::SYNCHRONISATION;
 use super::{Target, Window};
 use crate::error::{Error, Result};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LockKind {
-    Shared,
-    Exclusive,
-}
 
 impl Window {
     /// `rank` is `None` for `MPI_PROC_NULL`, here and in every other call on a window.
@@ -39,19 +36,22 @@ impl Window {
         if !target.access.get().is_locked() {
             return Err(not_locked(rank));
         }
-        self.release(target);
+        let released = self.release(target);
         self.pace(SYNCHRONISATION);
-        Ok(())
+        released.and(self.complete_orders(Some(target), Completion::Remote))
     }
 
     pub fn lock_all(&self, assertions: Assertions) -> Result<()> {
         self.require_no_access_group()?;
         self.require_no_locks()?;
         self.epochs.fenced.set(false);
-        let locked = self.targets.iter().try_for_each(|target| self.acquire(target, LockKind::Shared, assertions));
+        let held = self.far.as_ref().filter(|_| !assertions.no_check).map_or(Ok(0), |far| far.share_at_once(self));
+        let locked = held.and_then(|held| {
+            self.targets[held..].iter().try_for_each(|target| self.acquire(target, LockKind::Shared, assertions))
+        });
         match locked {
             Ok(()) => self.epochs.locked_all.set(true),
-            Err(_) => self.release_all(),
+            Err(_) => _ = self.release_all(),
         }
         locked
     }
@@ -60,28 +60,29 @@ impl Window {
         if !self.epochs.locked_all.get() {
             return Err(sync_error("No epoch of MPI_Win_lock_all is open."));
         }
-        self.release_all();
+        let released = self.release_all();
         self.pace(SYNCHRONISATION);
-        Ok(())
+        released.and(self.complete_orders(None, Completion::Remote))
     }
 
-    /// Also serves as `MPI_Win_flush_local`.
     #[inline(always)]
-    pub fn flush(&self, rank: Option<i32>) -> Result<()> {
+    pub fn flush(&self, rank: Option<i32>, completion: Completion) -> Result<()> {
         let Some(rank) = rank else { return Ok(()) };
-        if !self.target(rank)?.access.get().is_locked() {
+        let target = self.target(rank)?;
+        if !target.access.get().is_locked() {
             return Err(not_locked(rank));
         }
+        self.complete_orders(Some(target), completion)?;
         self.publish_stores();
         Ok(())
     }
 
-    /// Also serves as `MPI_Win_flush_local_all`.
     #[inline]
-    pub fn flush_all(&self) -> Result<()> {
+    pub fn flush_all(&self, completion: Completion) -> Result<()> {
         if self.epochs.locks.get() == 0 {
             return Err(sync_error("A flush needs an epoch of MPI_Win_lock or MPI_Win_lock_all, and none is open."));
         }
+        self.complete_orders(None, completion)?;
         self.publish_stores();
         Ok(())
     }
@@ -92,9 +93,10 @@ impl Window {
         self.pace(SYNCHRONISATION);
     }
 
-    pub(super) fn release_all(&self) {
+    pub(super) fn release_all(&self) -> Result<()> {
         self.epochs.locked_all.set(false);
-        self.targets.iter().filter(|target| target.access.get().is_locked()).for_each(|target| self.release(target));
+        let locked = self.targets.iter().filter(|target| target.access.get().is_locked());
+        locked.map(|target| self.release(target)).fold(Ok(()), Result::and)
     }
 
     /// Only a put needs the full fence, which keeps later loads from overtaking its stores; atomics have their own.
@@ -115,38 +117,47 @@ impl Window {
             target.access.set(Access::LockedUnchecked);
             return Ok(());
         }
-        let turns = &self.board.station(target.rank).turns;
-        let (turn, access) = match kind {
-            LockKind::Shared => (&turns.shared, Access::LockedShared),
-            LockKind::Exclusive => (&turns.exclusive, Access::LockedExclusive),
+        target.access.set(Access::Queued);
+        let acquired = match &self.far {
+            Some(far) => far.lock(self, target, kind),
+            None => self.take_turn(target, kind),
         };
+        acquired.inspect_err(|_| self.close_access(target))?;
+        target.access.set(if kind == LockKind::Shared { Access::LockedShared } else { Access::LockedExclusive });
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn take_turn(&self, target: &Target, kind: LockKind) -> Result<()> {
+        let turns = &self.board.station(target.rank).turns;
+        let turn = if kind == LockKind::Shared { &turns.shared } else { &turns.exclusive };
         let ticket = turns.next_ticket.fetch_add(1, SeqCst);
         if turn.load(SeqCst) != ticket {
-            target.access.set(Access::Queued);
             self.board.ticket_holder(target.rank, ticket).store(self.rank as u32, SeqCst);
-            self.await_members(|| turn.load(SeqCst) == ticket).inspect_err(|_| self.close_access(target))?;
+            self.await_members(|| turn.load(SeqCst) == ticket)?;
         }
         if kind == LockKind::Shared {
             self.pass_turn(target, &turns.shared);
         }
-        target.access.set(access);
         Ok(())
     }
 
-    fn release(&self, target: &Target) {
-        let turns = &self.board.station(target.rank).turns;
-        match target.access.get() {
-            Access::LockedExclusive => {
-                self.pass_turn(target, &turns.shared);
-                self.pass_turn(target, &turns.exclusive);
-            }
-            Access::LockedShared => self.pass_turn(target, &turns.exclusive),
-            _ => fence(SeqCst),
-        }
+    fn release(&self, target: &Target) -> Result<()> {
+        let (turns, access) = (|| &self.board.station(target.rank).turns, target.access.get());
         self.close_access(target);
+        match (access, &self.far) {
+            (Access::LockedUnchecked, _) => fence(SeqCst),
+            (_, Some(far)) => return far.unlock(self, target),
+            (Access::LockedShared, None) => self.pass_turn(target, &turns().exclusive),
+            (_, None) => {
+                self.pass_turn(target, &turns().shared);
+                self.pass_turn(target, &turns().exclusive);
+            }
+        }
+        Ok(())
     }
 
-    fn close_access(&self, target: &Target) {
+    pub(super) fn close_access(&self, target: &Target) {
         target.access.set(Access::Closed);
         self.epochs.locks.set(self.epochs.locks.get() - 1);
     }

@@ -21,6 +21,8 @@ pub(super) enum Reach {
     CrossMemory { pid: u32 },
     /// By asking the target's service thread.
     Served { bell: SocketName },
+    /// By orders that the target carries out later.
+    Messages,
 }
 
 /// How much data is packed at a time: small enough for the cache, large enough to hide a system call.
@@ -64,6 +66,7 @@ impl Window {
                 Reach::Served { bell } => {
                     self.copy_by_service((target.rank, bell), direction, &runs_of(there, piece), local)?;
                 }
+                Reach::Messages => unreachable!("such a target gets whole operations"),
             }
         }
         Ok(())

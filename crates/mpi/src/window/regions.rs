@@ -75,10 +75,10 @@ impl Window {
 
     fn with_regions(&self, target: &Target, work: impl FnOnce(&mut [Run], &mut usize) -> Result<()>) -> Result<()> {
         let _latched = self.latch(target)?;
-        let stored = &self.board.station(target.rank).region_count;
+        let stored = &self.board.station(target.seat).region_count;
         let mut count = stored.load(Relaxed);
         // SAFETY: the latch is held.
-        let outcome = work(unsafe { &mut *self.board.regions(target.rank) }, &mut count);
+        let outcome = work(unsafe { &mut *self.board.regions(target.seat) }, &mut count);
         stored.store(count, Relaxed);
         outcome
     }
@@ -92,7 +92,7 @@ impl Window {
 }
 
 /// Whether `run` lies in one of the sorted `regions`, or in several that adjoin.
-fn covers(regions: &[Run], run: Run) -> bool {
+pub(super) fn covers(regions: &[Run], run: Run) -> bool {
     let Some(end) = run.address.checked_add(run.len) else { return false };
     let mut covered = run.address;
     for region in &regions[regions.partition_point(|region| region.address + region.len <= run.address)..] {

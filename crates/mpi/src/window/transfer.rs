@@ -7,7 +7,7 @@ use tutti_engine::Traffic;
 use tutti_sys::scatter::{Direction, Run};
 
 use super::reach::{PIECE_LEN, Reach, pieces};
-use super::wait::DIRECT_READ;
+use super::wait::{DIRECT_READ, ORDER};
 use super::{Flavor, Part, Target, Window};
 use crate::error::{Class, Error, Result};
 use crate::handle::DatatypeHandle;
@@ -109,6 +109,17 @@ impl Window {
             from.1.copy_to(to.1);
             return Ok(());
         }
+        if let Some(far) = self.far_for(target) {
+            // SAFETY: the caller's promise, which lasts until the operation is completed.
+            unsafe {
+                match direction {
+                    Direction::Read => far.access().get(target.peer, there, here),
+                    Direction::Write => far.access().put(target.peer, there, here),
+                }
+            }
+            self.pace(ORDER);
+            return Ok(());
+        }
         if let Some(start) = here.contiguous() {
             let piece_len = if there.contiguous().is_some() { usize::MAX } else { PIECE_LEN };
             return pieces(len, piece_len).try_for_each(|piece| {
@@ -156,7 +167,8 @@ impl Window {
         }
         // SAFETY: the data lies in the window, and is used only as the target's reach allows.
         let buffer = unsafe { Buffer::new(address.wrapping_add(offset as usize) as _, count as usize, &datatype.map) };
-        if let Some((first, end)) = span.filter(|_| self.flavor == Flavor::Dynamic) {
+        // A target that gets orders checks them itself.
+        if let Some((first, end)) = span.filter(|_| self.flavor == Flavor::Dynamic && self.far_for(target).is_none()) {
             self.require_attached(target, &buffer, Run { address: first as usize, len: (end - first) as usize })?;
         }
         Ok(buffer)

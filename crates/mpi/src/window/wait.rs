@@ -11,19 +11,20 @@ use crate::error::Result;
 
 /// What calls cost, roughly in units of 4 ns, and how much a window may spend between two rounds of progress.
 pub(super) const DIRECT_READ: u32 = 1;
+pub(super) const ORDER: u32 = 4;
 pub(super) const SYNCHRONISATION: u32 = 8;
 pub(super) const SYSTEM_CALL: u32 = 64;
 const ALLOWANCE: u32 = 1024;
 
-const FREE: u32 = 0;
-const HELD: u32 = 1;
-const HELD_AND_AWAITED: u32 = 2;
+pub(super) const FREE: u32 = 0;
+pub(super) const HELD: u32 = 1;
+pub(super) const HELD_AND_AWAITED: u32 = 2;
 const SPINS_FOR_LATCH: u32 = 64;
 
 /// Holds a target's latch until it is dropped.
 pub(super) struct Latched<'a> {
     window: &'a Window,
-    rank: usize,
+    seat: usize,
 }
 
 impl Window {
@@ -68,7 +69,7 @@ impl Window {
     }
 
     #[cold]
-    fn awaited(&self, ranks: impl Iterator<Item = usize>) -> Awaited {
+    pub(super) fn awaited(&self, ranks: impl Iterator<Item = usize>) -> Awaited {
         let name = match &*String::from_utf8_lossy(&self.name.borrow()) {
             "" => format!("{:?}", self.handle),
             name => format!("window {name:?}"),
@@ -76,7 +77,7 @@ impl Window {
         Awaited::Object { name, peers: ranks.map(|rank| self.targets[rank].peer).collect() }
     }
 
-    fn await_as<Ranks: Iterator<Item = usize>>(
+    pub(super) fn await_as<Ranks: Iterator<Item = usize>>(
         &self,
         describe: impl Fn() -> Awaited,
         awaited: impl Fn() -> Ranks,
@@ -108,35 +109,39 @@ impl Window {
     /// Takes the short-lived lock that makes every accumulate on `target` atomic, whatever its type and size.
     #[inline]
     pub(super) fn latch(&self, target: &Target) -> Result<Latched<'_>> {
-        let rank = target.rank;
-        if self.board.station(rank).latch.compare_exchange(FREE, HELD, SeqCst, Relaxed).is_err() {
-            self.await_latch(rank)?;
+        let seat = target.seat;
+        if self.board.station(seat).latch.compare_exchange(FREE, HELD, SeqCst, Relaxed).is_err() {
+            self.await_latch(seat)?;
         }
-        Ok(Latched { window: self, rank })
+        Ok(Latched { window: self, seat })
     }
 
     #[cold]
-    fn await_latch(&self, rank: usize) -> Result<()> {
-        let latch = &self.board.station(rank).latch;
+    fn await_latch(&self, seat: usize) -> Result<()> {
+        let latch = &self.board.station(seat).latch;
         for _ in 0..SPINS_FOR_LATCH {
             hint::spin_loop();
             if latch.load(Relaxed) == FREE && latch.compare_exchange(FREE, HELD, SeqCst, Relaxed).is_ok() {
                 return Ok(());
             }
         }
-        let waiters = self.board.roll(rank, Roll::AwaitingLatch);
-        self.await_members(|| {
-            let is_noted = waiters.contains(self.rank);
-            if !is_noted {
-                waiters.insert(self.rank);
-            }
-            !(is_noted && latch.load(SeqCst) == HELD_AND_AWAITED) && latch.swap(HELD_AND_AWAITED, SeqCst) == FREE
-        })
+        let (waiters, own_seat) = (self.board.roll(seat, Roll::AwaitingLatch), self.targets[self.rank].seat);
+        self.await_as(
+            || self.awaited(0..0),
+            || self.neighbours.iter().copied(),
+            || {
+                let is_noted = waiters.contains(own_seat);
+                if !is_noted {
+                    waiters.insert(own_seat);
+                }
+                !(is_noted && latch.load(SeqCst) == HELD_AND_AWAITED) && latch.swap(HELD_AND_AWAITED, SeqCst) == FREE
+            },
+        )
     }
 
     #[cold]
-    fn wake_latch_waiters(&self, rank: usize) {
-        self.board.roll(rank, Roll::AwaitingLatch).drain(|waiter| self.wake(waiter));
+    fn wake_latch_waiters(&self, seat: usize) {
+        self.board.roll(seat, Roll::AwaitingLatch).drain(|waiter| self.wake(self.neighbours[waiter]));
         // Pause soon, or a loop of atomics would take the latch again before the waiters get to run.
         self.spend(ALLOWANCE);
     }
@@ -145,8 +150,8 @@ impl Window {
 impl Drop for Latched<'_> {
     #[inline]
     fn drop(&mut self) {
-        if self.window.board.station(self.rank).latch.swap(FREE, SeqCst) == HELD_AND_AWAITED {
-            self.window.wake_latch_waiters(self.rank);
+        if self.window.board.station(self.seat).latch.swap(FREE, SeqCst) == HELD_AND_AWAITED {
+            self.window.wake_latch_waiters(self.seat);
         }
     }
 }

@@ -35,5 +35,6 @@ pub use components::ComponentList;
 pub use hosts::RemoteLauncher;
 pub use launch::InitialErrhandler;
 pub use ucx::Pml;
+pub use window::WindowTransport;
 
 gather_areas! { [launch hosts pretend daemon foreign engine tcp ucx coll components window check fault] {} {} }

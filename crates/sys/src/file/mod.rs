@@ -1,5 +1,6 @@
 //! An open file, read and written at explicit offsets.
 
+mod apart;
 mod strided;
 
 use std::fs::{File, OpenOptions};
@@ -17,6 +18,7 @@ const LOCAL_FILE_SYSTEMS: [u32; 6] = [0xef53, 0x5846_5342, 0x9123_683e, 0xf2f5_2
 pub struct Disk {
     file: File,
     is_local: bool,
+    is_cached_apart: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +56,8 @@ impl Disk {
         if kind.is_dir() {
             return Err(io::Error::from_raw_os_error(libc::EISDIR));
         }
-        Ok(Self { is_local: kind.is_file() && is_on_local_file_system(&file), file })
+        let is_local = kind.is_file() && file_system(&file).is_some_and(|it| LOCAL_FILE_SYSTEMS.contains(&it));
+        Ok(Self { file, is_local, is_cached_apart: false })
     }
 
     /// Whether every process that has the file open shares one cache of it.
@@ -63,6 +66,7 @@ impl Disk {
     }
 
     pub fn size(&self) -> io::Result<u64> {
+        self.refresh_size();
         Ok(self.file.metadata()?.len())
     }
 
@@ -133,11 +137,9 @@ fn repeat(len: usize, mut call: impl FnMut(usize) -> isize) -> io::Result<usize>
     Ok(done)
 }
 
-fn is_on_local_file_system(file: &File) -> bool {
+/// Gives its magic number.
+fn file_system(file: &File) -> Option<u32> {
     let mut facts = MaybeUninit::<libc::statfs>::uninit();
     // SAFETY: the call fills `facts` if it succeeds.
-    unsafe {
-        libc::fstatfs(file.as_raw_fd(), facts.as_mut_ptr()) == 0
-            && LOCAL_FILE_SYSTEMS.contains(&(facts.assume_init().f_type as u32))
-    }
+    unsafe { (libc::fstatfs(file.as_raw_fd(), facts.as_mut_ptr()) == 0).then(|| facts.assume_init().f_type as u32) }
 }

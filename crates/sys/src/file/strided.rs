@@ -71,7 +71,13 @@ impl Disk {
 
     /// # Safety
     /// `from` is readable for the extents' total length.
-    pub unsafe fn write_extents(&self, extents: &[Extent], mut from: *const u8, may_batch: bool) -> io::Result<()> {
+    pub unsafe fn write_extents(&self, extents: &[Extent], from: *const u8, may_batch: bool) -> io::Result<()> {
+        // SAFETY: the caller's promise.
+        let write = || unsafe { self.write_each(extents, from, may_batch) };
+        if self.is_cached_apart && total(extents) > 0 { self.write_apart(span(extents), write) } else { write() }
+    }
+
+    unsafe fn write_each(&self, extents: &[Extent], mut from: *const u8, may_batch: bool) -> io::Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
             if may_batch && self.is_local && is_worth_mapping(extents) && self.store(extents, from).is_some() {
