@@ -12,7 +12,7 @@ import signal
 import subprocess
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
@@ -61,6 +61,7 @@ class Request:
     build_only: bool
     built_with: Path | None = None
     names: frozenset[str] | None = None
+    parameters: dict[str, str] = field(default_factory=dict)  # Tutti's, for every job
 
     @property
     def work(self) -> Path:
@@ -98,6 +99,7 @@ class Request:
 
     def environment(self, extra: Mapping[str, str]) -> dict[str, str]:
         kept = {key: value for key, value in os.environ.items() if not key.startswith(SUITE_SWITCHES)}
+        kept |= {f"TUTTI_{name.upper()}": value for name, value in self.parameters.items()}
         return {**kept, "PATH": f"{self.prefix}/bin:{os.environ['PATH']}", **extra}
 
 

@@ -2,6 +2,7 @@
 """Says how much of an outside test suite an installed MPI passes.
 
     run.py --tutti PREFIX SUITE [AREA ...] [--only REGEX] [--failed] [--built-with PEER_PREFIX]
+           [--nodes COUNT] [--mca NAME VALUE]...
 
 Suites: mpich, mpi4py, shmem4py. A test's name ends in @RANKS. The exit status is 0 when
 exactly the programs in known-failures.toml fail, 1 otherwise, and 2 when
@@ -22,7 +23,7 @@ sys.dont_write_bytecode = True
 
 import mpich_suite
 import python_suites
-from harness import HERE, Request, Result, SetupError, Status, locked
+from harness import HERE, Request, Result, SetupError, Status, locked, must
 
 SUITES = {"mpich": mpich_suite.run, "mpi4py": python_suites.run, "shmem4py": python_suites.run}
 KNOWN_FAILURES = tomllib.loads((HERE / "known-failures.toml").read_text())
@@ -43,7 +44,9 @@ def tally(results: list[Result]) -> str:
 def report_failure(request: Request, result: Result) -> None:
     only = f"^{re.escape(result.name)}$"
     peer = ["--built-with", str(request.built_with)] if request.built_with else []
-    rerun = shlex.join([sys.argv[0], "--tutti", str(request.prefix), *peer, request.suite, result.area, "--only", only])
+    settings = [word for setting in request.parameters.items() for word in ("--mca", *setting)]
+    flags = ["--tutti", str(request.prefix), *peer, *settings]
+    rerun = shlex.join([sys.argv[0], *flags, request.suite, result.area, "--only", only])
     print(f"FAIL {result.name}: {result.detail} | log: {result.log} | rerun: {rerun}", flush=True)
 
 
@@ -56,6 +59,14 @@ def report_totals(results: list[Result]) -> None:
     for area, members in sorted(areas.items()):
         print(f"{area}: {tally(members)}")
     print(tally(results))
+
+
+def check_parameters(request: Request) -> None:
+    """Jobs get them as variables, where a misspelt name would be ignored and the run would prove nothing."""
+    for name, value in request.parameters.items():
+        must(request.tool("mpiexec"), "--mca", name, value, "-n", 1, "true")
+        if not re.search(rf"^{re.escape(name)}\s", must(request.tool("tutti"), "info"), re.MULTILINE):
+            raise SetupError(f"--mca: {name} is not among the names that `tutti info` lists")
 
 
 def judge(request: Request, only_failed: bool) -> list[Result]:
@@ -87,7 +98,13 @@ def main() -> int:
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help="give no test longer than this")
     parser.add_argument("--build-only", action="store_true", help="mpich: compile and link, but run nothing")
     parser.add_argument("--built-with", type=Path, metavar="PEER_PREFIX", help="mpich: use that MPI's wrappers")
+    parser.add_argument("--nodes", type=int, metavar="COUNT", help="split each job over so many pretended nodes")
+    parser.add_argument(
+        "--mca", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a parameter for every job"
+    )
     args = parser.parse_intermixed_args()
+    if args.nodes is not None:
+        args.mca.append(("pretend_nodes", str(args.nodes)))
     if (args.build_only or args.built_with) and args.suite != "mpich":
         parser.error("--build-only and --built-with are for the mpich suite")
     if args.built_with and not (args.built_with / "bin/mpicc").exists():
@@ -96,7 +113,9 @@ def main() -> int:
 
     request = Request(args.tutti.resolve(), args.suite, args.areas, args.only, args.timeout, args.build_only)
     request.built_with = args.built_with and args.built_with.resolve()
+    request.parameters = dict(args.mca)
     try:
+        check_parameters(request)
         with locked(request.work):
             results = judge(request, args.failed)
     except SetupError as error:
