@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tutti_engine::Group;
+use tutti_engine::{Group, Peer};
 
 use crate::environment::memory_kinds;
 use crate::errhandler::{ErrorOwner, Slot};
@@ -15,7 +15,9 @@ use crate::runtime::{Runtime, Teardown, ThreadLevel, link};
 
 const WORLD: &str = "mpi://WORLD";
 const SELF: &str = "mpi://SELF";
-pub const PROCESS_SETS: [&str; 2] = [WORLD, SELF];
+/// The job's ranks on this node, under Open MPI's name for them.
+const SHARED: &str = "mpix://SHARED";
+pub const PROCESS_SETS: [&str; 3] = [WORLD, SELF, SHARED];
 
 pub struct Session {
     pub handle: SessionHandle,
@@ -97,8 +99,11 @@ impl Process {
             Ok(Group::range(link::launcher()?.size()))
         } else if name.eq_ignore_ascii_case(SELF.as_bytes()) {
             Ok(Group::new(vec![self.engine().me()]))
+        } else if name.eq_ignore_ascii_case(SHARED.as_bytes()) {
+            let ranks = (0..link::launcher()?.size()).map(Peer);
+            Ok(Group::new(ranks.filter(|&peer| self.engine().shares_memory_with(peer)).collect()))
         } else {
-            let (name, known) = (String::from_utf8_lossy(name), PROCESS_SETS.join(" and "));
+            let (name, known) = (String::from_utf8_lossy(name), PROCESS_SETS.join(", "));
             Err(Error::new(Class::Arg, format!("There is no process set {name:?}. The sets are {known}.")))
         }
     }

@@ -21,8 +21,8 @@ impl Process {
             key::TAG_UB => i32::MAX,
             key::IO => (Dialect::current().rank)(ANY_SOURCE),
             key::HOST => (Dialect::current().rank)(PROC_NULL),
-            // All ranks read one machine's clock.
-            key::WTIME_IS_GLOBAL => 1,
+            // Each node has its own clock.
+            key::WTIME_IS_GLOBAL => launcher.cluster().is_none_or(|cluster| cluster.directory.node_count() == 1).into(),
             key::APPNUM => launcher.app_number() as i32,
             key::UNIVERSE_SIZE if launcher.is_singleton() => {
                 self.runtime()?.params.universe_size.unwrap_or(launcher.universe_size()).max(1) as i32

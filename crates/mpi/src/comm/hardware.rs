@@ -10,8 +10,9 @@ pub struct Level {
     pub name: &'static str,
 }
 
-/// The parts within a machine, largest first, under the names that other MPI libraries use for them.
-pub const LEVELS: [Level; 7] = [
+/// A node and its parts, largest first, under the names that other MPI libraries use for them.
+pub const LEVELS: [Level; 8] = [
+    Level { part: Part::Machine, name: "hwloc://Machine" },
     Level { part: Part::Package, name: "hwloc://Package" },
     Level { part: Part::Numa, name: "hwloc://NUMANode" },
     Level { part: Part::Cache(3), name: "hwloc://L3Cache" },
@@ -37,9 +38,9 @@ pub fn part_named(name: &str) -> Option<Part> {
     })
 }
 
-/// For each kind of part, the number of the one that this thread is bound within, unless it may run in several.
+/// For each kind of part, the number on this node of the one that this thread is bound within, unless it may run in several.
 pub fn places<const N: usize>(parts: [Part; N]) -> [Option<i32>; N] {
-    // All processes run on this machine, so the usual split needs nothing from sysfs.
+    // The usual split needs nothing from sysfs.
     if parts.iter().all(|&part| part == Part::Machine) {
         return [Some(0); N];
     }

@@ -4,6 +4,7 @@ mod create;
 mod hardware;
 mod hints;
 mod inter;
+mod node;
 mod rendezvous;
 mod split;
 
@@ -14,6 +15,7 @@ use std::rc::Rc;
 use tutti_coll::Team;
 use tutti_engine::{Channel, Context};
 
+pub(crate) use self::hardware::LEVELS;
 pub(crate) use self::inter::{announce, remote_group};
 pub use self::rendezvous::MAX_STRING_TAG;
 pub use self::split::SplitType;

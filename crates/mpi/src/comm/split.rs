@@ -1,5 +1,6 @@
 //! Splitting a communicator by colour, or by the hardware that processes share.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -9,9 +10,9 @@ use std::os::unix::fs::MetadataExt;
 use tutti_coll::Meeting;
 use tutti_engine::{Channel, Context};
 
-use super::Comm;
 use super::hardware::{self, LEVELS};
 use super::hints::RESOURCE_TYPE;
+use super::{Comm, node};
 use crate::error::{Class, Error, Result};
 use crate::group::{Members, sets};
 use crate::handle::{CommHandle, InfoHandle};
@@ -20,6 +21,8 @@ use crate::process::Process;
 
 /// Stands for `MPI_UNDEFINED` in messages.
 const NO_COLOUR: i32 = -1;
+/// In a split by type, a key and the two halves of a node's identity come before the colours.
+const FIRST_COLOUR: usize = 3;
 
 /// The values are the standard ABI's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +32,7 @@ pub enum SplitType {
     HardwareUnguided = 222,
     HardwareGuided = 223,
     ResourceGuided = 224,
-    // Open MPI's own types, in the order of `LEVELS`. A process that is bound within no such part ends up alone.
+    // Open MPI's own types, in the order of the parts in `LEVELS`. A process that is bound within no such part ends up alone.
     Package = 0x7475_0000,
     Numa,
     Cache3,
@@ -61,7 +64,7 @@ impl SplitType {
     };
 
     fn level(self) -> Option<hardware::Level> {
-        LEVELS.get(usize::try_from(self as i32 - Self::Package as i32).ok()?).copied()
+        LEVELS[1..].get(usize::try_from(self as i32 - Self::Package as i32).ok()?).copied()
     }
 }
 
@@ -86,24 +89,36 @@ impl Process {
     ) -> Result<CommHandle> {
         let hints = self.hints(info)?;
         // Some processes may pass `MPI_UNDEFINED`, so the message is the same for all types: a colour for each level.
-        let mut vote = [NO_COLOUR; 1 + LEVELS.len()];
+        let mut vote = [NO_COLOUR; FIRST_COLOUR + LEVELS.len()];
+        let is_by_set = by == Some(SplitType::ResourceGuided) && hints.get(RESOURCE_TYPE).is_none();
+        let node = if is_by_set { 0 } else { node::identity(self, parent)? };
+        let (head, colours) = vote.split_at_mut(FIRST_COLOUR);
+        head.copy_from_slice(&[key, (node >> 32) as i32, node as i32]);
         match by {
             None => {}
             Some(SplitType::HardwareUnguided) => {
                 let places = self.unlocked(|| hardware::places(LEVELS.map(|level| level.part)));
-                vote[1..].copy_from_slice(&places.map(|place| place.unwrap_or(NO_COLOUR)));
+                colours.copy_from_slice(&places.map(|place| place.unwrap_or(NO_COLOUR)));
             }
-            Some(by) => vote.fill(self.guided_colour(parent, by, &hints).unwrap_or(NO_COLOUR)),
+            Some(by) => colours.fill(self.guided_colour(parent, by, &hints).unwrap_or(NO_COLOUR)),
         }
-        vote[0] = key;
-        let poll = Poll::take(self, parent, vote)?;
+        let mut poll = Poll::take(self, parent, vote)?;
         let (column, resource) = match by {
-            Some(SplitType::HardwareUnguided) => match (1..vote.len()).find(|&column| poll.divides(column)) {
-                Some(column) => (column, Some(LEVELS[column - 1].name)),
-                None => return Ok(CommHandle::NULL),
-            },
-            Some(SplitType::Shared) => (1, Some(hardware::SHARED_MEMORY)),
-            _ => (1, hints.get(RESOURCE_TYPE)),
+            Some(SplitType::HardwareUnguided) => {
+                let mut divides = |column| {
+                    poll.tell_nodes_apart(column);
+                    poll.divides(column)
+                };
+                let Some(level) = (0..LEVELS.len()).find(|level| divides(FIRST_COLOUR + level)) else {
+                    return Ok(CommHandle::NULL);
+                };
+                (FIRST_COLOUR + level, Some(LEVELS[level].name))
+            }
+            _ => {
+                poll.tell_nodes_apart(FIRST_COLOUR);
+                let is_shared = by == Some(SplitType::Shared);
+                (FIRST_COLOUR, if is_shared { Some(hardware::SHARED_MEMORY) } else { hints.get(RESOURCE_TYPE) })
+            }
         };
         let Some(channel) = poll.channel(parent, column) else { return Ok(CommHandle::NULL) };
         let child = parent.child(channel);
@@ -140,15 +155,15 @@ impl Process {
     }
 }
 
-/// The same for all processes of one machine that find the same directory at `path`.
+/// The same for all processes of one node that find the same directory at `path`.
 fn directory_colour(path: &OsStr) -> Option<i32> {
     let found = fs::metadata(path).ok().filter(fs::Metadata::is_dir)?;
     let mut hasher = DefaultHasher::new();
-    (crate::environment::processor_name(), found.dev(), found.ino()).hash(&mut hasher);
+    (found.dev(), found.ino()).hash(&mut hasher);
     Some((hasher.finish() >> 33) as i32)
 }
 
-/// What every member has passed to a split: a key, followed by one or more columns of colours.
+/// What every member has passed to a split: a key first, and one or more columns of colours.
 struct Poll<const WIDTH: usize> {
     context: Context,
     local: Vec<i32>,
@@ -169,9 +184,25 @@ impl<const WIDTH: usize> Poll<WIDTH> {
         Ok(Self { context, remote: gathered?, local: local? })
     }
 
+    /// Renumbers a column of a split by type, so that no colour occurs on two nodes. All members get the same numbers.
+    fn tell_nodes_apart(&mut self, column: usize) {
+        let mut kinds: Vec<_> = self.votes().map(|vote| (vote[1], vote[2], vote[column])).collect();
+        kinds.sort_unstable();
+        kinds.dedup();
+        let numbers: HashMap<_, i32> = kinds.into_iter().zip(0..).collect();
+        let votes = self.local.chunks_mut(WIDTH).chain(self.remote.chunks_mut(WIDTH));
+        for vote in votes.filter(|vote| vote[column] != NO_COLOUR) {
+            vote[column] = numbers[&(vote[1], vote[2], vote[column])];
+        }
+    }
+
+    fn votes(&self) -> impl Iterator<Item = &[i32]> {
+        self.local.chunks(WIDTH).chain(self.remote.chunks(WIDTH))
+    }
+
     /// Whether this column puts some members together without the others.
     fn divides(&self, column: usize) -> bool {
-        self.local.chunks(WIDTH).chain(self.remote.chunks(WIDTH)).any(|vote| vote[column] != self.local[column])
+        self.votes().any(|vote| vote[column] != self.local[column])
     }
 
     /// `None` if this process has no colour, or nobody in the remote group shares it.

@@ -6,9 +6,10 @@ pub(crate) mod memory_kinds;
 
 pub use tutti_sys::clock;
 pub use tutti_sys::process::host_name as processor_name;
-use tutti_sys::topology::{Part, Topology};
+use tutti_sys::topology::Topology;
 
 pub use self::allocation::Allocations;
+use crate::comm::LEVELS;
 use crate::info::Info;
 
 /// The version and subversion of the standard.
@@ -25,19 +26,6 @@ pub fn abi_info() -> Info {
 /// For each kind of part of the machine, whether this process is bound within a single one. The names are hwloc's,
 /// which are the ones that programs look for.
 pub fn hardware_info() -> Info {
-    let parts = [
-        ("Machine", Part::Machine),
-        ("Package", Part::Package),
-        ("NUMANode", Part::Numa),
-        ("L3Cache", Part::Cache(3)),
-        ("L2Cache", Part::Cache(2)),
-        ("L1Cache", Part::Cache(1)),
-        ("Core", Part::Core),
-        ("PU", Part::Thread),
-    ];
     let topology = Topology::allowed();
-    parts
-        .into_iter()
-        .map(|(name, part)| (format!("hwloc://{name}"), (topology.parts(part).len() == 1).to_string()))
-        .collect()
+    LEVELS.into_iter().map(|level| (level.name, (topology.parts(level.part).len() == 1).to_string())).collect()
 }
