@@ -8,6 +8,7 @@ mod deputy;
 mod fields;
 mod foreign;
 mod launcher;
+pub mod naming;
 pub mod nodes;
 pub mod picture;
 pub mod protocol;

@@ -3,12 +3,14 @@
 //! A message is one packet of NUL-separated fields, the first of which names it. Readers ignore fields beyond those
 //! they know, so messages can grow.
 
+use std::ffi::OsString;
 use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::str::{FromStr, Split};
 
 use tutti_sys::socket::{Connection, LONGEST_MESSAGE};
 
+use crate::naming::Errand;
 use crate::picture::{Picture, Standstill};
 use crate::{Crash, Field, Fields};
 
@@ -79,6 +81,11 @@ pub enum Message {
     Spawned,
     /// A singleton asks for no more ranks, and waits for the end of those that run.
     Leaving,
+    /// Carries a connection for the answer.
+    Name(Errand),
+    Named {
+        port: Option<OsString>,
+    },
 }
 
 impl Message {
@@ -126,6 +133,8 @@ impl Message {
             Self::Ready { introduction } => format!("ready\0{}", introduction.to_text()),
             Self::Spawned => "spawned".into(),
             Self::Leaving => "leaving".into(),
+            Self::Name(errand) => format!("name\0{}", errand.to_text()),
+            Self::Named { port } => format!("named\0{}", port.to_text()),
         }
     }
 }
@@ -167,6 +176,8 @@ impl Field for Message {
             "ready" => Self::Ready { introduction: Field::read(fields)? },
             "spawned" => Self::Spawned,
             "leaving" => Self::Leaving,
+            "name" => Self::Name(Field::read(fields)?),
+            "named" => Self::Named { port: Field::read(fields)? },
             _ => return None,
         })
     }
@@ -244,6 +255,8 @@ mod tests {
             Message::Ready { introduction: vec![1, u64::MAX] },
             Message::Spawned,
             Message::Leaving,
+            Message::Name(Errand { service: 7, publish: Some("a port".into()), withdraw: false }),
+            Message::Named { port: None },
         ] {
             message.send(&near, &[]).unwrap();
             assert_eq!(Message::receive(&far).unwrap().0, message);

@@ -54,6 +54,12 @@ impl Reply {
         };
     }
 
+    /// Answers a [`crate::naming::Errand`] instead.
+    pub fn name(self, port: Option<OsString>) {
+        // An asker that has gone needs no answer.
+        let _ = Message::Named { port }.send(&self.0, &[]);
+    }
+
     pub fn receive(self) -> io::Result<Introductions> {
         match Message::receive(&self.0) {
             Ok((Message::Spawned, mut parcels)) => unpack(parcels.pop().ok_or(io::ErrorKind::InvalidData)?),

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use tutti_boot::nodes::{Doors, Secret};
@@ -68,6 +69,11 @@ impl Engine {
             state.shm.wake(state.me.0);
         }
         Ok(())
+    }
+
+    /// The addresses of `peer`'s host that are worth dialling. A rank of this node needs none.
+    pub fn host_addresses(&self, peer: Peer) -> Vec<IpAddr> {
+        if self.shares_memory_with(peer) { Vec::new() } else { self.state().far.contacts.card(peer).ips }
     }
 
     /// Whether all of `group` is of this process's own job.

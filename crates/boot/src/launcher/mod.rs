@@ -2,6 +2,7 @@
 
 mod mpiexec;
 
+use std::ffi::OsString;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -17,6 +18,7 @@ use crate::board::{Board, Phase};
 use crate::crash::{self, Reporter};
 use crate::deputy;
 use crate::foreign::{self, Foreign};
+use crate::naming::Errand;
 use crate::nodes::Cluster;
 use crate::protocol::{Identity, Message, RANK_VARIABLE, SOCKET_VARIABLE, new_job_number};
 use crate::spawn::{Reply, Request};
@@ -140,6 +142,11 @@ impl Launcher {
     pub fn spawn(&self, request: &Request, hang_up: fn()) -> io::Result<Reply> {
         tutti_sys::fault::step("asking for processes")?;
         self.mpiexec().map_or_else(|| deputy::spawn(request, hang_up), |mpiexec| request.send(mpiexec))
+    }
+
+    /// Asks `mpiexec` about a published name, if there is one to ask.
+    pub fn ask_about_name(&self, errand: Errand) -> io::Result<Option<OsString>> {
+        self.mpiexec().filter(|_| !self.is_forked_child()).map_or(Ok(None), |mpiexec| errand.ask(mpiexec))
     }
 
     /// The keys and values of `MPI_INFO_ENV` that describe how this process was started.

@@ -2,17 +2,19 @@
 //!
 //! However two groups find each other, each ends up with the other's [`Greeting`].
 
+mod attendant;
 mod input;
 mod join;
 mod names;
 mod ports;
+mod sign;
 mod spawn;
 mod wishes;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::io;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use tutti_engine::{Channel, Context, Peer};
 
@@ -34,6 +36,7 @@ const FAREWELL: u64 = u64::from_be_bytes(*b"farewell");
 pub(crate) struct State {
     parent: Cell<Option<CommHandle>>,
     ports: RefCell<BTreeMap<Vec<u8>, Rc<ports::Port>>>,
+    signpost: RefCell<Weak<sign::Signpost>>,
     names: RefCell<Option<names::Registry>>,
     /// Where `MPI_Finalize` meets each group that has not been disconnected, by the context of the intercommunicator.
     farewells: RefCell<BTreeMap<u64, Channel>>,
@@ -134,7 +137,7 @@ pub(crate) fn meet_connected(process: &Process) -> Result<()> {
 /// Closes the ports and withdraws the names that the program has left.
 pub(crate) fn close(process: &Process) {
     process.dynamic.ports.take().values().for_each(|port| port.close(process));
-    process.dynamic.names.take();
+    process.unpublish_all();
 }
 
 fn checked_root(comm: &Comm, root: i32) -> Result<usize> {

@@ -16,6 +16,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use libc::SIGCHLD;
+use tutti_boot::naming;
 use tutti_sys::process::{self, Reaped, Signals};
 use tutti_sys::socket::{Connection, Poller, is_readable};
 
@@ -69,6 +70,7 @@ pub fn run(
         signals,
         crews: Crews::new(),
         last_number: FIRST_JOB,
+        names: naming::Table::default(),
         site: Site::new(ground, &poller),
         daemons: Daemons::new(&plan, &poller),
         streams: Streams::new(&poller),
@@ -113,6 +115,7 @@ struct Job<'a> {
     signals: Signals,
     crews: Crews,
     last_number: u32,
+    names: naming::Table,
     site: Site<'a>,
     daemons: Daemons<'a>,
     streams: Streams<'a>,

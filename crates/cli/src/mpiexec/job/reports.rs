@@ -111,6 +111,7 @@ impl Job<'_> {
             },
             Report::Changed { rank } => crew.diagnosis.note_change(rank),
             Report::Left { rank, pid, is_in_mpi, has_finalized, status_follows } => {
+                self.names.forget((number, rank));
                 let seat = crew.roster.seat(rank);
                 (seat.has_member, seat.has_finalized) = (false, has_finalized);
                 crew.diagnosis.note_change(rank);
@@ -125,6 +126,11 @@ impl Job<'_> {
             Report::Sighted { ranks: sightings } => {
                 let ranks = crew.node_at(site).map_or(&[][..], |node| &crew.plan.nodes[node].ranks);
                 ranks.iter().zip(sightings).for_each(|(&rank, seen)| crew.roster.seat(rank).seen = seen);
+            }
+            Report::Name { ticket, rank, errand } => {
+                // A process that has ended since it asked must leave no name behind.
+                let port = crew.roster.seat(rank).has_member.then(|| self.names.run((number, rank), errand)).flatten();
+                self.order(site, number, Order::Named { ticket, port });
             }
             Report::Inspect => crew.diagnosis.inspect(site, &crew.roster),
             _ => {}

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use tutti_boot::naming::Errand;
 use tutti_boot::picture::{Sighting, Survey};
 use tutti_boot::protocol::Message;
 use tutti_boot::spawn::{Introductions, Request};
@@ -50,6 +51,7 @@ messages! {
         Surveyed { survey: Survey },
         Spawned { ticket: u32, children: Introductions },
         NotSpawned { ticket: u32, reason: String },
+        Named { ticket: u32, port: Option<OsString> },
         KillCrew,
         ForgetCrew,
         /// Tells the ranks that `mpiexec` is gone.
@@ -91,6 +93,7 @@ messages! {
         Sighted { ranks: Vec<Sighting> },
         Inspect,
         Spawn { ticket: u32, request: Request },
+        Name { ticket: u32, rank: u32, errand: Errand },
 
         // The rest is from daemons only.
 
@@ -166,6 +169,7 @@ impl Report {
         match self {
             Self::Unstarted { ranks } => ranks,
             Self::Joined { rank }
+            | Self::Name { rank, .. }
             | Self::Said { rank, .. }
             | Self::Changed { rank }
             | Self::Left { rank, .. }

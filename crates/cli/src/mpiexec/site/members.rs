@@ -10,6 +10,7 @@ use std::process::ExitStatus;
 use std::sync::atomic::Ordering;
 
 use tutti_boot::board::Phase;
+use tutti_boot::naming::Errand;
 use tutti_boot::picture::{Sighting, Survey};
 use tutti_boot::protocol::{Identity, Message, VERSION};
 use tutti_boot::spawn::{Reply, Request, pack};
@@ -30,6 +31,8 @@ pub struct Members<'a> {
     pub reports: Vec<Report>,
     /// What ranks have asked to spawn, for the site to take.
     pub spawns: Vec<(Request, Reply)>,
+    /// The same for what they ask about names.
+    pub errands: Vec<(u32, Errand, Reply)>,
     number: u32,
     poller: &'a Poller,
     listener: Option<Listener>,
@@ -67,6 +70,7 @@ impl<'a> Members<'a> {
             worlds: Worlds::default(),
             reports: Vec::new(),
             spawns: Vec::new(),
+            errands: Vec::new(),
             number,
             poller,
             listener: Some(listener),
@@ -179,6 +183,9 @@ impl<'a> Members<'a> {
         while let Some(connection) = member.connection.as_ref().filter(|connection| is_readable(connection)) {
             match Message::receive(connection) {
                 Ok((Message::Spawn, descriptors)) => self.spawns.extend(Request::receive(descriptors)),
+                Ok((Message::Name(errand), mut descriptors)) => {
+                    self.errands.extend(descriptors.pop().map(|asker| (rank, errand, Reply(asker.into()))));
+                }
                 Ok((message, _)) => self.reports.push(Report::Said { rank, pid: member.pid, message }),
                 Err(_) => {
                     member.connection = None;

@@ -57,7 +57,7 @@ pub struct Site<'a> {
     crews: BTreeMap<u32, (Members<'a>, Ramp)>,
     /// The crew and rank of each.
     children: HashMap<Pid, (u32, u32)>,
-    /// Those who wait for a spawn, by ticket.
+    /// Those who wait for a spawn or a name, by ticket.
     parents: HashMap<u32, Reply>,
     last_ticket: u32,
 }
@@ -79,10 +79,17 @@ impl<'a> Site<'a> {
             let ticket = self.hold(reply);
             self.outcome.reports.push((number, Report::Spawn { ticket, request }));
         }
+        let errands = self.crews.iter_mut().flat_map(|(&number, (members, _))| {
+            std::mem::take(&mut members.errands).into_iter().map(move |errand| (number, errand))
+        });
+        for (number, (rank, errand, reply)) in errands.collect::<Vec<_>>() {
+            let ticket = self.hold(reply);
+            self.outcome.reports.push((number, Report::Name { ticket, rank, errand }));
+        }
         std::mem::take(&mut self.outcome)
     }
 
-    /// Returns the ticket under which the spawn is answered.
+    /// Returns the ticket under which the question is answered.
     pub fn hold(&mut self, parent: Reply) -> u32 {
         self.last_ticket = self.last_ticket.wrapping_add(1);
         self.parents.insert(self.last_ticket, parent);
@@ -94,6 +101,9 @@ impl<'a> Site<'a> {
             Order::Prepare { share } => self.prepare(number, share),
             Order::Spawned { ticket, children } => return self.answer(ticket, Ok(children)),
             Order::NotSpawned { ticket, reason } => return self.answer(ticket, Err(reason)),
+            Order::Named { ticket, port } => {
+                return self.parents.remove(&ticket).into_iter().for_each(|asker| asker.name(port.clone()));
+            }
             Order::ForgetCrew => return drop(self.crews.remove(&number)),
             Order::HangUp => return self.hang_up(),
             order => self.obey_for_crew(number, order),
