@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import failures
+import hosts
 import starts
 import traffic
 from lab import FOREIGN, HERE, Failed, Lab, call, own, own_with_agent
@@ -22,6 +23,8 @@ CHECKS: dict[str, Callable[[Lab], str]] = {
     "ssh": partial(traffic.launched_by, own),
     "agent": partial(traffic.launched_by, own_with_agent),
     **{name: partial(traffic.launched_by, launcher) for name, launcher in FOREIGN.items()},
+    "placement": hosts.placement,
+    "meetings": hosts.meetings,
     "layouts": starts.layouts,
     "stranded": starts.stranded,
     "prebuilt": traffic.prebuilt,
