@@ -1,6 +1,8 @@
 // Every rank writes through a null pointer.
 // area: diagnose
 // ranks: 4
+// flags: none
+// flags: --mca pretend_nodes 3
 // exit: 139
 // stderr: ^mpiexec: rank \d \(\S+, pid \d+\) was killed by SIGSEGV on an access to address 0x0.*\n  at   store \(crash-\S+\.c:11\)\n  from main \(crash-\S+\.c:16\)\n(  Also crashed in the same place: .*\n)?$
 #include <mpi.h>

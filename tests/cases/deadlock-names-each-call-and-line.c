@@ -1,6 +1,8 @@
 // Both ranks receive before they send.
 // area: diagnose
 // ranks: 2
+// flags: none
+// flags: --mca pretend_nodes 3
 // exit: nonzero
 // stderr: (?s)deadlock.*MPI_Recv from 1, tag 0 +at main \(deadlock-names-each-call-and-line\.c:15\)
 // within: 8

@@ -18,12 +18,15 @@ const START: &str = r#"
 
 pub fn trials() -> Vec<Trial> {
     vec![
-        trial("inspect::shows_every_state_and_leaves_the_job_running", Vec::new(), shows_every_state),
+        trial("inspect::shows_every_state_and_leaves_the_job_running", Vec::new(), |folder| {
+            shows_every_state(1, folder)
+        }),
+        trial("inspect::sees_all_nodes", Vec::new(), |folder| shows_every_state(3, folder)),
         trial("inspect::needs_a_pid_only_among_several_jobs", vec![Need::NetworkNamespace], finds_the_job),
     ]
 }
 
-fn shows_every_state(folder: &Path) -> Result {
+fn shows_every_state(nodes: u32, folder: &Path) -> Result {
     // On a busy machine a rank may not have reached its state yet.
     let script = r#"
         start pids
@@ -41,7 +44,7 @@ fn shows_every_state(folder: &Path) -> Result {
         r"\n  ranks 4-5 +MPI_Barrier on MPI_COMM_WORLD, which ranks 0-3 are not in ",
         r"\n1\ntutti: there is no process \d+\nstatus 1\ntutti: process \d+ is neither .*\nstatus 1\n$",
     ];
-    expect(&mut Command::new("sh"), script, &patterns, folder)
+    expect(Command::new("sh").env("TUTTI_PRETEND_NODES", nodes.to_string()), script, &patterns, folder)
 }
 
 /// In a network namespace of its own, where it can see no other job of this user.

@@ -12,6 +12,7 @@
 mod bad_arguments;
 mod builds;
 mod case;
+mod daemons;
 mod faults;
 mod fortran;
 mod inspect;
@@ -35,6 +36,7 @@ type Result<T = ()> = std::result::Result<T, Failed>;
 fn main() -> ExitCode {
     let trials = [
         case::trials(),
+        daemons::trials(),
         inspect::trials(),
         interface::trials(),
         bad_arguments::trials(),

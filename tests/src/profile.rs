@@ -10,6 +10,7 @@ use std::time::Duration;
 use libtest_mimic::Trial;
 use serde_json::{Value, json};
 
+use crate::daemons::{THROUGH_AGENT, write_agent};
 use crate::job::{self, Ended};
 use crate::needs::{Need, trial};
 use crate::{Result, paths};
@@ -27,6 +28,7 @@ pub fn trials() -> Vec<Trial> {
     };
     vec![
         with("counts_are_exact", &[], counts_are_exact),
+        with("records_of_other_hosts_are_gathered_on_one_clock", &["unshare:util-linux"], records_are_gathered),
         with("long_jobs_are_merged", &[], long_jobs_are_merged),
         with("threads_sessions_and_callbacks", &[], threads_sessions_and_callbacks),
         with("failed_jobs_show_where_they_were", &[], failed_jobs_show_where_they_were),
@@ -54,6 +56,22 @@ fn counts_are_exact(folder: &Path) -> Result {
     }
     assert_eq!(run.events("MPI_Sendrecv").filter(|event| event["args"]["communicator"] == NAME).count(), 15);
     assert_eq!(run.trace["otherData"]["version"], 1);
+    Ok(())
+}
+
+/// Where the kernel allows it, the clock of the other hosts is a day ahead.
+fn records_are_gathered(folder: &Path) -> Result {
+    let shift = "unshare --time --monotonic 86400 --fork";
+    let may_shift = job::output(Command::new("sh").args(["-c", &format!("{shift} true")]), folder).is_ok();
+    write_agent(folder, if may_shift { shift } else { "" })?;
+    let flags = [&["--host", "localhost,a,b"][..], &THROUGH_AGENT, &["./program", "traffic", NAME]].concat();
+    let run = Run::new(folder, &flags, 0)?;
+    assert_eq!([0, 1, 2].map(|rank| run.count(rank, "MPI_Sendrecv")), [5; 3]);
+    let starts: Vec<_> = run.events("MPI_Finalize").filter_map(|event| event["ts"].as_f64()).collect();
+    assert!(
+        starts.len() == 3 && starts.iter().all(|&microseconds| 0.0 < microseconds && microseconds < 3.6e9),
+        "{starts:?}"
+    );
     Ok(())
 }
 

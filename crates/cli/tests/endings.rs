@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::expect;
+use common::expect_across_nodes_too as expect;
 
 /// A rank that ignores SIGTERM and has a child in another session. Both write their pids to a file.
 const STUBBORN: &str = r#"sh -c 'trap "" TERM; setsid sleep 300 & echo $$ $! > pids$PMI_RANK; wait'"#;
@@ -56,7 +56,7 @@ fn killing_mpiexec_ends_every_process() {
 fn killing_the_supervisor_ends_every_process() {
     expect(
         &format!(
-            "mpiexec -n 1 {STUBBORN} : sh -c '. ~/.functions; await pids0; kill -KILL $PPID'; echo $?; list_survivors pids0"
+            "mpiexec sh -c '. ~/.functions; await pids1; kill -KILL $PPID' : {STUBBORN}; echo $?; list_survivors pids1"
         ),
         "mpiexec: the job's supervisor was killed by SIGKILL; ending the ranks\n137",
     );

@@ -72,7 +72,7 @@ fn main() -> ExitCode {
     }
     let trials = CASES.iter().map(|&(name, script, output)| {
         Trial::test(name, move || {
-            common::expect(&format!("ln -s \"$THIS_TEST\" prefix/bin/rank\n{script}"), output);
+            common::expect_across_nodes_too(&format!("ln -s \"$THIS_TEST\" prefix/bin/rank\n{script}"), output);
             Ok(())
         })
     });

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::expect;
+use common::expect_across_nodes_too as expect;
 
 #[test]
 fn input_goes_to_one_rank() {

@@ -1,6 +1,8 @@
 // A wait for a living job is no deadlock. Once that job has ended, it can be.
 // area: spawn
 // ranks: 1
+// flags: none
+// flags: --mca pretend_nodes 3
 // exit: 1
 // stderr: spawned job 2 .*deadlock
 #include <mpi.h>

@@ -44,8 +44,12 @@ const OF_A_TASK: &[&str] = &[
     "SLURM_LAUNCH_NODE_IPADDR",
 ];
 
+/// Another host may lack the files that they name, and gets the values from those files as variables.
+const PARAMETER_FILES: &[&str] =
+    &["TUTTI_PARAM_FILE", "TUTTI_MCA_param_file", "OMPI_MCA_mca_base_param_files", "OMPI_MCA_mca_param_files"];
+
 pub fn travels(name: &OsStr) -> bool {
-    !is_among(name, OF_A_HOST) && !is_among(name, OF_A_TASK)
+    ![OF_A_HOST, OF_A_TASK, PARAMETER_FILES].iter().any(|patterns| is_among(name, patterns))
 }
 
 pub fn of_this_host() -> Variables {

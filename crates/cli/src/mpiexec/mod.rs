@@ -36,6 +36,8 @@ use crate::VERSION;
 use crate::fault::{Fault, Result, answer};
 use command_line::{Options, Question};
 
+const SUPERVISOR: &str = "the job's supervisor";
+
 /// `name` is what the user called us, for messages.
 pub fn run(name: &str, words: &[OsString]) -> Result<u8> {
     let options = command_line::parse(words)?;
@@ -44,7 +46,7 @@ pub fn run(name: &str, words: &[OsString]) -> Result<u8> {
         Some(Question::Version) => answer(format!("{name} (Tutti) {VERSION}\n")),
         None => {
             let plan = plan::Plan::new(name, options)?;
-            watchdog::guard(name, |link, signals| job::run(name, plan, None, link, signals))
+            watchdog::guard(name, SUPERVISOR, |link, signals| job::run(name, plan, None, link, signals))
         }
     }
 }
@@ -57,7 +59,8 @@ pub fn serve(name: &str, singleton: Pid) -> Result<u8> {
     let mut plan = plan::Plan::new(name, Options { mca, ..Options::default() })?;
     plan.socket_name = plan::unlisted_socket_name();
     let singleton = job::Singleton::new(&connection, singleton);
-    let status = watchdog::guard(name, |link, signals| job::run(name, plan, Some(singleton), link, signals))?;
+    let status =
+        watchdog::guard(name, SUPERVISOR, |link, signals| job::run(name, plan, Some(singleton), link, signals))?;
     // Both processes come here, so the singleton hears of it even if one was killed. It may be gone itself.
     let _ = Message::Abort { code: status.into() }.send(&connection, &[]);
     Ok(status)

@@ -25,7 +25,8 @@ pub const ENDING_SIGNALS: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 const OTHER_SIGNALS: [i32; 6] = [SIGCHLD, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGCONT];
 
 /// Runs `supervise` in a child and returns its status. Its connection brings signal numbers, and closes if we die.
-pub fn guard(name: &str, supervise: impl FnOnce(Connection, Signals) -> Result<u8>) -> Result<u8> {
+/// `role` is what messages call the child.
+pub fn guard(name: &str, role: &str, supervise: impl FnOnce(Connection, Signals) -> Result<u8>) -> Result<u8> {
     let cannot_start = |error| Fault::cannot("start the job", &error);
     // `nohup` asks for SIGHUP to stay ignored.
     let wanted = ENDING_SIGNALS.into_iter().filter(|&signal| signal != SIGHUP || !process::is_ignored(SIGHUP));
@@ -53,7 +54,7 @@ pub fn guard(name: &str, supervise: impl FnOnce(Connection, Signals) -> Result<u
     let poller = Poller::new().and_then(|poller| poller.add(&signals, 0).map(|()| poller)).map_err(cannot_start)?;
     let status = wait_for(supervisor, &link, &signals, &poller);
     if let Some(signal) = status.signal() {
-        say(name, &format!("the job's supervisor was killed by {}; ending the ranks", process::signal_name(signal)));
+        say(name, &format!("{role} was killed by {}; ending the ranks", process::signal_name(signal)));
         end_orphans(&bystanders, &signals, &poller);
     }
     Ok(status_byte(status))

@@ -30,8 +30,16 @@ pub fn expect(script: &str, output: &str) {
         .output()
         .unwrap();
     let printed = String::from_utf8_lossy(&finished.stdout).replace(home.to_str().unwrap(), "$HOME");
-    let pieces: Vec<_> = printed.split("(pid ").enumerate().map(|(index, piece)| without_pid(index, piece)).collect();
-    assert_eq!(pieces.join("(pid N").trim_end(), output);
+    let pieces: Vec<_> = printed.split("pid ").enumerate().map(|(index, piece)| without_pid(index, piece)).collect();
+    assert_eq!(pieces.join("pid N").trim_end(), output);
+}
+
+/// The same on one node, and then with ranks behind daemons.
+#[track_caller]
+#[allow(dead_code, reason = "not every test program needs it")]
+pub fn expect_across_nodes_too(script: &str, output: &str) {
+    expect(script, output);
+    expect(&format!("export TUTTI_PRETEND_NODES=3\n{script}"), output);
 }
 
 fn without_pid(index: usize, piece: &str) -> &str {

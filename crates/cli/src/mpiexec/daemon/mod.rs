@@ -31,8 +31,9 @@ use streams::Streams;
 
 /// The link is standard input and output, unless the daemon has to call back.
 pub fn run(name: &str, calls_back: bool) -> Result<u8> {
-    watchdog::guard(name, |watchdog, signals| {
-        let cannot_start = |error| Fault::cannot(format_args!("serve on {}", process::host_name()), &error);
+    let role = format!("the daemon on {}", process::host_name());
+    watchdog::guard(name, &role, |watchdog, signals| {
+        let cannot_start = |error| Fault::cannot(format_args!("start {role}"), &error);
         let poller = Poller::new().map_err(cannot_start)?;
         let daemon = Daemon::new(name, calls_back, watchdog, signals, &poller).map_err(cannot_start)?;
         Ok(daemon.serve())

@@ -164,6 +164,7 @@ impl<'a> Daemons<'a> {
             Err(error) if error.kind() != ErrorKind::UnexpectedEof => self.lose(site, &describe(&error)),
             Err(_) if self.daemon(site).stage == Stage::Up => self.lose(site, "its daemon has ended or was cut off"),
             Err(_) => {
+                self.keep_chatter(site);
                 let daemon = self.daemon(site);
                 (daemon.stage, daemon.link, daemon.silent_beats) = (Stage::Failing, None, 0);
                 self.blame_starter(site, false);
@@ -182,6 +183,7 @@ impl<'a> Daemons<'a> {
 
     /// Gives the daemon up.
     pub fn lose(&mut self, site: u32, cause: &str) {
+        self.keep_chatter(site);
         let Daemon { node, stage, starter, .. } = &self.all[site as usize - 1];
         let place = if node.is_local { format!("pretended node {site}") } else { format!("host {}", node.host) };
         let said = starter.map(|index| self.starters[index].last_words()).unwrap_or_default();

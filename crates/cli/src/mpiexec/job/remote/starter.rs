@@ -16,11 +16,13 @@ use crate::fault::{Fault, Result};
 use crate::mpiexec::environment;
 use crate::mpiexec::hosts::Node;
 use crate::mpiexec::job::verdict::describe;
+use crate::mpiexec::link::CHUNK_BYTES;
 use crate::mpiexec::plan::c_string;
 use crate::program;
 
 /// Of what a starter says, this much of the end is kept.
 const MOST_SAID: usize = 1000;
+const MOST_LINES: usize = 6;
 
 /// `srun` takes these as options. They are meant for the user's tasks, and would confine, misplace or garble ours.
 const SRUN_OPTIONS: &[&str] = &[
@@ -79,16 +81,18 @@ impl Starter {
 
     /// Reads what it has said. Returns whether it may say more.
     pub fn listen(&mut self) -> bool {
-        let (Some(errors), mut chunk) = (&mut self.errors, [0; 4096]) else { return false };
-        for _ in 0..16 {
-            match errors.read(&mut chunk) {
-                Ok(len @ 1..) => self.said.extend_from_slice(&chunk[..len]),
-                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
-                _ => return false,
-            }
-            self.said.drain(..self.said.len().saturating_sub(MOST_SAID));
+        let mut chunk = [0; CHUNK_BYTES];
+        match self.errors.as_mut().map(|errors| errors.read(&mut chunk)) {
+            Some(Ok(len @ 1..)) => self.keep(&chunk[..len]),
+            Some(Err(error)) if error.kind() == ErrorKind::WouldBlock => {}
+            _ => return false,
         }
         true
+    }
+
+    pub fn keep(&mut self, words: &[u8]) {
+        self.said.extend_from_slice(words);
+        self.said.drain(..self.said.len().saturating_sub(MOST_SAID));
     }
 
     /// Why its daemon has not come.
@@ -108,7 +112,8 @@ impl Starter {
         self.listen();
         let said = String::from_utf8_lossy(&self.said);
         let lines = said.lines().map(|line| line.trim().replace(char::is_control, " ")).filter(|line| !line.is_empty());
-        lines.map(|line| format!("\n  {line}")).collect()
+        let lines: Vec<_> = lines.map(|line| format!("\n  {line}")).collect();
+        lines[lines.len().saturating_sub(MOST_LINES)..].concat()
     }
 
     fn run(

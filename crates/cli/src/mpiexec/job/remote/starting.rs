@@ -97,6 +97,15 @@ impl Daemons<'_> {
         }
     }
 
+    /// A login that is refused may say why on its standard output.
+    pub(super) fn keep_chatter(&mut self, site: u32) {
+        if let Daemon { stage: Stage::Starting, starter: Some(index), link: Some(link), .. } =
+            &self.all[site as usize - 1]
+        {
+            self.starters[*index].keep(link.arrived.waiting().split(|&byte| byte == 0).next().unwrap_or_default());
+        }
+    }
+
     /// Gives up a daemon that has not come, once its starter has ended.
     pub(super) fn blame_starter(&mut self, site: u32, is_overdue: bool) {
         if let Daemon { stage: Stage::Starting | Stage::Failing, starter: Some(index), .. } = *self.daemon(site)
