@@ -77,6 +77,7 @@ pub fn run(
         stage: Stage::Running,
         deadline: (!timeout.is_zero()).then(|| Instant::now() + timeout),
         verdict: None,
+        later_loss: None,
         has_findings: false,
         has_failed_to_start: false,
         interruption: None,
@@ -123,6 +124,8 @@ struct Job<'a> {
     deadline: Option<Instant>,
     /// The first failure, and its crew.
     verdict: Option<(u32, Verdict)>,
+    /// The first host that was lost after it.
+    later_loss: Option<String>,
     /// Whether `--check` has reported anything in a crew, which may be gone.
     has_findings: bool,
     has_failed_to_start: bool,

@@ -179,7 +179,12 @@ impl Job<'_> {
             }
         }
         if let Some(fault) = fault.filter(|_| is_absorbed != Some(true)) {
-            self.verdict.get_or_insert((FIRST_JOB, Verdict::Fault(fault)));
+            match &self.verdict {
+                None => self.verdict = Some((FIRST_JOB, Verdict::Fault(fault))),
+                // Other ranks may miss the host before we do, and fail first.
+                Some((_, Verdict::Fault(_))) => {}
+                Some(_) => _ = self.later_loss.get_or_insert(fault.message + "\n"),
+            }
             self.advance(Stage::Ending, LAST_WORDS);
         }
     }

@@ -116,9 +116,11 @@ impl<'a> Daemons<'a> {
 
     /// The processes that signals for the job must pass by. In the end only those of living daemons are spared.
     pub fn spared(&self) -> Vec<Pid> {
-        let is_needed = |index| self.all.iter().any(|it| it.starter == Some(index) && it.stage != Stage::Gone);
         let running = self.starters.iter().enumerate().filter(|(_, starter)| starter.status.is_none());
-        running.filter(|(index, _)| !self.is_in_a_hurry || is_needed(*index)).map(|(_, starter)| starter.pid).collect()
+        running
+            .filter(|(index, _)| !self.is_in_a_hurry || self.is_needed(*index))
+            .map(|(_, starter)| starter.pid)
+            .collect()
     }
 
     pub fn order(&mut self, site: u32, crew: u32, order: &Order, data: &[u8]) {
@@ -201,13 +203,13 @@ impl<'a> Daemons<'a> {
         if stage == Stage::Gone {
             return;
         }
-        // Behind a cut link it would wait for ever. A daemon on this machine sees the link close, and ends its ranks.
-        if (fault.is_some() || stage != Stage::Up)
-            && !self.is_on_this_machine(site)
-            && self.sites_where(|other| other.starter == starter && other.stage != Stage::Gone).is_empty()
-            && let Some(starter) = starter.map(|index| &self.starters[index]).filter(|it| it.status.is_none())
-        {
-            process::send_signal(starter.pid, libc::SIGTERM);
+        if let Some(index) = starter.filter(|_| !self.is_on_this_machine(site)) {
+            let is_needed = self.is_needed(index);
+            let starter = &mut self.starters[index];
+            starter.may_hang |= fault.is_some() || stage != Stage::Up;
+            if starter.may_hang && !is_needed && starter.status.is_none() {
+                process::send_signal(starter.pid, libc::SIGTERM);
+            }
         }
         self.news.push(News::Gone(site, fault));
     }
@@ -252,6 +254,10 @@ impl<'a> Daemons<'a> {
             Stage::Failing if is_overdue(1) => self.blame_starter(site, true),
             _ => {}
         }
+    }
+
+    fn is_needed(&self, starter: usize) -> bool {
+        self.all.iter().any(|daemon| daemon.starter == Some(starter) && daemon.stage != Stage::Gone)
     }
 
     fn sites_where(&self, is_wanted: impl Fn(&Daemon<'_>) -> bool) -> Vec<u32> {

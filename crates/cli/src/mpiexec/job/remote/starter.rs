@@ -51,6 +51,8 @@ pub struct Starter {
     pub status: Option<ExitStatus>,
     /// Its standard error, until its daemons are up.
     pub errors: Option<PipeReader>,
+    /// One of its daemons was given up. Behind a cut link it would wait for that one for ever.
+    pub may_hang: bool,
     name: String,
     said: Vec<u8>,
 }
@@ -61,8 +63,11 @@ impl Starter {
         let mut words = vec![daemon()?.into(), "node".into()];
         if !node.is_local {
             let is_ssh = agent.first().is_some_and(|name| Path::new(name).file_name() == Some("ssh".as_ref()));
-            // A terminal would garble the link.
-            let options = agent.iter().cloned().chain(is_ssh.then(|| "-T".into()));
+            // A terminal would garble the link, and a new master that other logins share would be ended with the job.
+            let options = agent
+                .iter()
+                .cloned()
+                .chain(["-T", "-oControlMaster=no"].into_iter().filter(|_| is_ssh).map(OsString::from));
             words = options.chain(node.destination()).chain(words.iter().map(|word: &OsString| quoted(word))).collect();
         }
         Self::run(&words, &[], link, Some(link), limit)
@@ -144,7 +149,7 @@ impl Starter {
             leaves_terminal: true,
         };
         let pid = spawn.start().map_err(|error| cannot_run(error.cause))?;
-        Ok(Self { pid, status: None, errors: Some(errors), name, said: Vec::new() })
+        Ok(Self { pid, status: None, errors: Some(errors), may_hang: false, name, said: Vec::new() })
     }
 }
 
