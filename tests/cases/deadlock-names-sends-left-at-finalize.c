@@ -1,6 +1,8 @@
 // Nobody receives a send whose request was freed, nor a buffered one.
 // area: diagnose
 // ranks: 3
+// flags: none
+// flags: --mca pretend_nodes 2
 // exit: 1
 // stderr: rank 0 +MPI_Finalize for a send to 2, tag 8, 1 MiB
 // stderr: rank 1 +MPI_Finalize for a send to 2, tag 9, 1 MiB

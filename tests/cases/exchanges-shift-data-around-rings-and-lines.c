@@ -1,6 +1,8 @@
 // MPI_Sendrecv and its kin shift data of any length, also where a neighbour is MPI_PROC_NULL.
 // area: p2p
 // ranks: 1 2 4
+// flags: none
+// flags: --mca pretend_nodes 2 --mca pretend_nodes_cyclic 1
 #include <mpi.h>
 #include "check.h"
 

@@ -1,6 +1,8 @@
 // A probe leaves its message for the next receive, and a matched probe takes it out of everyone else's sight.
 // area: p2p
 // ranks: 2
+// flags: none
+// flags: --mca pretend_nodes 2
 #include <mpi.h>
 #include "check.h"
 

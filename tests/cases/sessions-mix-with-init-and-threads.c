@@ -1,6 +1,8 @@
 // Sessions open and close from several threads at once, before, during and after the world model.
 // area: lifecycle
 // ranks: 2
+// flags: none
+// flags: --mca pretend_nodes 2
 #include <mpi.h>
 #include "check.h"
 #include <pthread.h>

@@ -3,6 +3,7 @@
 // ranks: 2
 // flags: none
 // flags: --check
+// flags: --mca pretend_nodes 2
 // within: 30
 #include <mpi.h>
 #include "check.h"

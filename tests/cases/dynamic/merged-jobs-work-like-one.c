@@ -4,6 +4,7 @@
 // flags: none
 // flags: --check
 // flags: --profile profile.html
+// flags: --mca pretend_nodes 2
 #include <mpi.h>
 #include "family.h"
 

@@ -56,7 +56,9 @@ impl Directory {
         if let Some(&[ranks, nodes]) = directory.words().get(SECRET_WORDS..HEAD_WORDS) {
             (directory.ranks, directory.nodes) = (ranks as usize, nodes as usize);
         }
-        if directory.words().len() < directory.text_start() {
+        let text_start = directory.text_start();
+        let text_len = directory.words().get(text_start - 1).map(|&len| len as usize);
+        if text_len.is_none_or(|text_len| text_start * size_of::<u32>() + text_len != len) {
             return Err(io::Error::new(io::ErrorKind::InvalidData, "the directory of nodes is cut short"));
         }
         Ok(directory)
@@ -132,8 +134,47 @@ fn starts(lengths: impl Iterator<Item = usize>) -> Vec<u32> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
     use super::*;
     use crate::nodes::Address;
+
+    /// Nearly always with the separators in place, so that the parts get parsed.
+    fn texts() -> impl Strategy<Value = String> {
+        let parts = ["10.0.0.1/8", "::1/128", "1.2.3.4/33", "/", ",", ";", "7", "65536", "-1", "\u{e9}", "\0", ""];
+        let field = || vec(prop::sample::select(parts.to_vec()), 0..3).prop_map(|parts| parts.join(","));
+        (field(), field(), field()).prop_map(|(addresses, ports, host)| format!("{addresses};{ports};{host}"))
+    }
+
+    proptest! {
+        #[test]
+        fn any_records_that_decode_and_any_layout_are_refused_or_found_again(
+            texts in vec(texts(), 0..40),
+            node_of in vec(0..3u32, 0..4),
+        ) {
+            let decoded: Vec<_> = texts.iter().filter_map(|text| NodeRecord::decode(text)).collect();
+            prop_assert!(decoded.iter().all(|record| NodeRecord::decode(&record.encode()).as_ref() == Some(record)));
+            for records in (1..4).flat_map(|nodes| decoded.windows(nodes)) {
+                let Ok(fd) = Directory::write(&Secret([0; 32]), &node_of, records) else { continue };
+                let directory = Directory::open(fd.as_fd())?;
+                for (rank, &node) in (0..).zip(&node_of) {
+                    prop_assert_eq!(&directory.record(directory.node_of(rank)), &records[node as usize]);
+                    prop_assert_eq!(directory.ranks_on(node)[directory.seat_of(rank) as usize], rank);
+                }
+                let file = File::from(fd);
+                file.set_len(file.metadata()?.len() - 1)?;
+                prop_assert!(Directory::open(file.as_fd()).is_err());
+            }
+        }
+
+        #[test]
+        fn garbage_opens_only_if_its_tables_fit(words in vec(prop_oneof![0..4u32, any::<u32>()], 0..30)) {
+            let file = File::from(memfd(c"test", 0)?);
+            file.write_all_at(&words.iter().flat_map(|word| word.to_ne_bytes()).collect::<Vec<_>>(), 0)?;
+            prop_assert!(Directory::open(file.as_fd()).map_or(true, |found| found.text_start() <= words.len()));
+        }
+    }
 
     #[test]
     fn every_rank_is_found_in_an_uneven_layout() {
