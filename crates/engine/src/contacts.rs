@@ -1,6 +1,6 @@
 //! Who each peer is, and where: the job's ranks by the directory, and processes of other jobs by their introductions.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -18,12 +18,12 @@ pub(crate) struct Contacts {
     pub own_addresses: Vec<Address>,
     /// The peers that follow the job's own ranks.
     strangers: Vec<Contact>,
-    peers: HashMap<u64, Peer>,
+    peers: BTreeMap<u64, Peer>,
 }
 
 impl Contacts {
     pub fn new(job: u32, size: u32, directory: Option<Arc<Directory>>) -> Self {
-        Self { job, size, directory, own_addresses: Vec::new(), strangers: Vec::new(), peers: HashMap::new() }
+        Self { job, size, directory, own_addresses: Vec::new(), strangers: Vec::new(), peers: BTreeMap::new() }
     }
 
     pub fn address(&self, peer: Peer) -> u64 {

@@ -47,6 +47,10 @@ impl<'a> Teardown<'a> {
         }
         self.step("closing files", file::close(process, self.session));
         self.step("freeing windows", window::close(process, self.session));
+        if process.engine().spans_nodes() {
+            // Those steps may have sent more, which an exit would discard if it has not left this host.
+            self.finish_sends();
+        }
         request::close_session(process, self.session);
         self.step("freeing communicators", comm::close(process, self.session));
         self.step("reaching the launcher", link::check_launcher());

@@ -2,7 +2,7 @@
 //!
 //! If both dial, the first to prove itself wins. If both have, the dial of the lower address does.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io;
 use std::net::IpAddr;
 use std::os::fd::OwnedFd;
@@ -21,12 +21,12 @@ pub struct Exchange {
     me: Identity,
     reception: Reception,
     /// With the token of its dial, if it ever had one.
-    links: HashMap<u64, (Arc<Link>, Option<u64>)>,
-    dials: HashMap<u64, Errand>,
+    links: BTreeMap<u64, (Arc<Link>, Option<u64>)>,
+    dials: BTreeMap<u64, Errand>,
     /// No later than any dial's alarm.
     dials_alarm: Option<Instant>,
     /// Which of a host's addresses has led to it, so that dead ends are tried once.
-    winners: HashMap<Vec<IpAddr>, IpAddr>,
+    winners: BTreeMap<Vec<IpAddr>, IpAddr>,
     /// The links that have been opened or have failed since somebody last looked.
     pub changed: Vec<Arc<Link>>,
 }

@@ -12,7 +12,7 @@ mod local;
 mod reception;
 mod watcher;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -65,7 +65,7 @@ pub struct Net {
     /// Has the open connections, with their lines as tokens.
     poller: Poller,
     routes: Vec<Route>,
-    lines: HashMap<u64, Line>,
+    lines: BTreeMap<u64, Line>,
     input: Input,
     burst: Option<Burst>,
     /// Lines that had no room since the last sleep.
