@@ -64,10 +64,3 @@ impl Atomic {
         }
     }
 }
-
-impl Engine {
-    /// `None` if no carrier in use reaches memory by itself.
-    pub fn register_for_offload(&self, _address: usize, _len: usize) -> Option<Box<dyn Offload>> {
-        None
-    }
-}

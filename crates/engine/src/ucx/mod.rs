@@ -1,6 +1,7 @@
 //! UCX as the carrier to ranks on other nodes. TCP still introduces each pair, and tells of a peer's end.
 
 mod bulk;
+mod offload;
 
 use std::io::{self, ErrorKind};
 
