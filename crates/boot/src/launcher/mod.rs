@@ -1,5 +1,6 @@
 //! A rank's link to whatever started it.
 
+mod error;
 mod mpiexec;
 
 use std::ffi::OsString;
@@ -14,6 +15,7 @@ use tutti_sys::process::{self, Pid, stdio};
 use tutti_sys::socket::Connection;
 use tutti_sys::topology::usable_cpu_count;
 
+pub use self::error::BootError;
 use crate::board::{Board, Phase};
 use crate::crash::{self, Reporter};
 use crate::deputy;
@@ -22,27 +24,6 @@ use crate::naming::Errand;
 use crate::nodes::Cluster;
 use crate::protocol::{Identity, Message, RANK_VARIABLE, SOCKET_VARIABLE, new_job_number};
 use crate::spawn::{Reply, Request};
-
-#[derive(Debug, thiserror::Error)]
-pub enum BootError {
-    #[error("cannot reach the mpiexec that {SOCKET_VARIABLE} names: {0}")]
-    Unreachable(io::Error),
-    #[error("mpiexec refused this process: {0}")]
-    Refused(String),
-    #[error("{RANK_VARIABLE} is {0:?}, which is not a rank")]
-    BadRank(String),
-    #[error("cannot talk to the launcher by PMI: {0}")]
-    Pmi(io::Error),
-    #[error("cannot talk to the launcher by PMIx: {0}")]
-    Pmix(io::Error),
-    #[error(
-        "this process is one of {size} ranks ({variable}), but has no PMI or PMIx connection to its launcher.\n\
-         Start it with srun --mpi=pmix, srun --mpi=pmi2 or mpiexec, and let no script close the descriptor in PMI_FD"
-    )]
-    Stranded { variable: &'static str, size: u32 },
-    #[error("cannot set up shared memory: {0}")]
-    Memory(io::Error),
-}
 
 /// Who this process is in its job. There is one for each process, and it lasts until the process ends.
 #[derive(Debug)]
