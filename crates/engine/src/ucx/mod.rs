@@ -105,8 +105,8 @@ impl Far {
         match self.route(to) {
             Route::Tcp => None,
             Route::Blocked => Some(false),
-            // SAFETY: the caller vouches for the range, and the transport for the room.
             Route::Ucx => {
+                // SAFETY: the caller vouches for the range, and the transport for the room.
                 Some(unsafe { self.ucx()?.try_send(to.0, header, len, |room| buffer.pack(offset, room, len)) })
             }
         }

@@ -8,7 +8,8 @@ use super::ffi::{Handle, UCS_OK};
 use super::letter::{BULK, Head, Letter, PACKET, QUERY, RECEIPT};
 use super::link::{Receiving, Sending};
 use super::memory::Registry;
-use super::worker::{Operation, Signal, Worker};
+use super::signal::{Operation, Signal};
+use super::worker::Worker;
 
 /// How long a transfer that has been given up may go on, before its peer is cut off to get the memory back.
 const PATIENCE: Duration = Duration::from_secs(10);

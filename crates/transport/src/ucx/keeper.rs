@@ -66,7 +66,9 @@ impl Shared {
     }
 
     pub fn close(&self) {
-        self.lock().take().map(Hub::close);
+        if let Some(hub) = self.lock().take() {
+            hub.close();
+        }
     }
 
     /// UCX's destructors must not find the worker in use.

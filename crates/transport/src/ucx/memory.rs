@@ -10,7 +10,8 @@ use super::hub::Hub;
 use super::keeper::Shared;
 use super::letter::Letter;
 use super::loading::hushed;
-use super::worker::{Operation, Worker};
+use super::signal::Operation;
+use super::worker::Worker;
 
 /// Registered memory of this process, with the keys to its counterparts in others.
 pub struct Region {

@@ -12,6 +12,7 @@ mod letter;
 mod link;
 mod loading;
 mod memory;
+mod signal;
 #[cfg(test)]
 mod tests;
 mod worker;
