@@ -6,7 +6,7 @@ typedef struct {
     // How many of each are alive.
     int contexts, teams, requests;
     int posts;
-    int refuses_contexts, refuses_teams, fails_next_request;
+    int refuses_contexts, refuses_teams, refuses_requests, fails_next_request;
 } UccSpy;
 
 // MPI must have been opened, which loads the library.

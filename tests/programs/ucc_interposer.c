@@ -67,7 +67,7 @@ ucc_status_t ucc_team_destroy(ucc_team_h team) {
 static ucc_coll_req_h doomed;
 
 ucc_status_t ucc_collective_init(ucc_coll_args_t *arguments, ucc_coll_req_h *out, ucc_team_h team) {
-    ucc_status_t status = CALL(ucc_collective_init, arguments, out, team);
+    ucc_status_t status = ucc_spy.refuses_requests ? UCC_ERR_NO_MEMORY : CALL(ucc_collective_init, arguments, out, team);
     ucc_spy.requests += status == UCC_OK;
     return status;
 }

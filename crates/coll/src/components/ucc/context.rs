@@ -20,12 +20,15 @@ struct Lib {
 /// It is made without an exchange of addresses, so that it needs no other rank. Each team exchanges its own.
 pub struct Context {
     pub raw: Handle,
+    is_abandoned: Cell<bool>,
     lib: Lib,
 }
 
 pub struct UccTeam {
     pub raw: Handle,
     pub id: u16,
+    /// Counts the calls that have been offered to it.
+    pub calls: Cell<i32>,
     /// The members, for what they tell each other outside UCC.
     pub channel: Rc<Channel>,
     pub context: Rc<Context>,
@@ -52,7 +55,7 @@ impl Context {
             (api.ucc_context_config_release)(config);
             api.check("ucc_context_create", status)?;
         }
-        Ok(Self { raw, lib })
+        Ok(Self { raw, is_abandoned: Cell::new(false), lib })
     }
 
     pub fn api(&self) -> &Api {
@@ -66,14 +69,20 @@ impl Context {
         }
     }
 
-    /// UCC can cancel nothing. Once a request or a peer is given up, any call into UCC might touch memory that is gone,
-    /// or wait for ever. So none is made again, not even to free something.
+    /// UCC can cancel nothing. Once a request is given up, any call into UCC might touch memory that is gone. So none
+    /// is made again, not even to free something.
     pub fn abandon(&self) {
+        self.is_abandoned.set(true);
+        self.leak();
+    }
+
+    /// Destroying a context flushes its connections, which may never end if a peer has stopped answering.
+    pub fn leak(&self) {
         self.lib.is_leaked.set(true);
     }
 
     pub fn is_abandoned(&self) -> bool {
-        self.lib.is_leaked.get()
+        self.is_abandoned.get()
     }
 }
 
@@ -125,7 +134,7 @@ impl Drop for UccTeam {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        if !self.is_abandoned() {
+        if !self.lib.is_leaked.get() {
             // SAFETY: each team held the context until it was destroyed.
             unsafe { (self.api().ucc_context_destroy)(self.raw) };
         }

@@ -90,6 +90,7 @@ impl Ucc {
                 team = (status == ffi::OK).then(|| UccTeam {
                     raw,
                     id,
+                    calls: Cell::new(0),
                     channel: channel.clone(),
                     context: context.clone(),
                 });

@@ -177,9 +177,10 @@ impl Ucc {
             let Some(team) = self.joined.borrow_mut().remove(&id) else { continue };
             let ucc = self.clone();
             let farewell = engine.spawn(async move {
-                let result = Meeting::new(engine, &*team.channel).barrier().await;
-                if result.as_ref().is_err_and(|failure| !matches!(**failure, Failure::Task(_))) {
-                    team.context.abandon();
+                let mut is_deaf = [u8::from(team.context.is_abandoned())];
+                let result = Meeting::new(engine, &*team.channel).allreduce(&mut is_deaf, u8::max).await;
+                if result.is_err() || is_deaf == [1] {
+                    team.context.leak();
                 }
                 ucc.ids.borrow_mut().remove(&id);
                 result.map_or_else(Outcome::failed, |()| Outcome::DONE)
