@@ -4,7 +4,7 @@ mod create;
 mod hardware;
 mod hints;
 mod inter;
-mod node;
+pub(crate) mod node;
 mod rendezvous;
 mod split;
 

@@ -9,7 +9,7 @@ use crate::process::Process;
 use crate::runtime::link;
 
 /// A number that the members of `comm` have in common if they are on one node.
-pub(super) fn identity(process: &Process, comm: &Comm) -> Result<u64> {
+pub(crate) fn identity(process: &Process, comm: &Comm) -> Result<u64> {
     let (engine, channel) = (process.engine(), comm.channel());
     let node = engine.node_of(engine.me()).unwrap_or(0);
     if engine.is_within_this_job(channel.local()) && engine.is_within_this_job(channel.remote()) {

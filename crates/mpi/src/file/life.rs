@@ -68,7 +68,7 @@ impl Process {
             let disk = created.insert(open(mode.creation(hints::permissions(&given)))?);
             Ok(if mode.appends() { system::call(self, "get the size of", path, || disk.size())? as usize } else { 0 })
         })?;
-        let nodes = Nodes::of(self.engine(), &party, comm.channel().local())?;
+        let nodes = Nodes::of(self, &party, comm)?;
         let mut disk = party.agree(created.map_or_else(|| self.open_again(path, mode, nodes.is_some()), Ok))?;
         if nodes.is_some() {
             disk.share_across_nodes(name.get(..4).is_some_and(|prefix| prefix.eq_ignore_ascii_case(b"nfs:")));

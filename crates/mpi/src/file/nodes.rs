@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use tutti_engine::{Engine, Group};
-
 use super::agreement::Party;
+use crate::comm::{Comm, node};
 use crate::error::Result;
-use crate::window::site;
+use crate::process::Process;
 
 pub(super) struct Nodes {
     pub count: usize,
@@ -16,11 +15,12 @@ pub(super) struct Nodes {
 
 impl Nodes {
     /// Collective. `None` if all ranks are on one node.
-    pub fn of(engine: &Engine, party: &Party, group: &Group) -> Result<Option<Self>> {
-        if engine.is_within_this_node(group) {
+    pub fn of(process: &Process, party: &Party, comm: &Comm) -> Result<Option<Self>> {
+        let engine = process.engine();
+        if engine.is_within_this_node(comm.channel().local()) {
             return Ok(None);
         }
-        let sites = engine.block_on(party.meeting.allgather(&[site(engine, group)]))?;
+        let sites = engine.block_on(party.meeting.allgather(&[node::identity(process, comm)? as usize]))?;
         Ok(Some(Self::from_sites(&sites)).filter(|nodes| nodes.count > 1))
     }
 

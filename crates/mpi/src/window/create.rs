@@ -18,11 +18,11 @@ use super::handover::{self, Inbox, SocketName};
 use super::offer::{Memory, Offer};
 use super::placement::{Placement, Wish};
 use super::reach::{Beacon, Reach};
+use super::seating::Seating;
 use super::service::{Enrolment, Service};
-use super::site::{Seating, site};
 use super::{Flavor, Part, Target, Window, hints};
 use crate::attribute::{Attributes, Value, key};
-use crate::comm::Comm;
+use crate::comm::{Comm, node};
 use crate::dialect::Dialect;
 use crate::errhandler::Slot;
 use crate::error::{Class, Error, Result};
@@ -39,7 +39,8 @@ impl Process {
 
         let (name, key) = (SocketName::fresh(), comm.channel().next_child());
         let inbox = (rank != 0).then(|| Inbox::open(name)).transpose().map_err(failed("open a socket for the window"));
-        let offer = Offer::new(memory, &hints, &runtime.params, name, beacon.probe(), site(engine, members.group()));
+        let offer = node::identity(self, comm)
+            .and_then(|site| Offer::new(memory, &hints, &runtime.params, name, beacon.probe(), site as usize));
         let offers = members.agree(success_of(&inbox).and(offer).map(Offer::to_words))?;
         let offers: Vec<Offer> = offers.into_iter().map(Offer::from_words).collect();
         let seating = Seating::new(&offers, rank)?;

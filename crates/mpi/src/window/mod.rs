@@ -23,8 +23,8 @@ mod passive;
 mod placement;
 mod reach;
 mod regions;
+mod seating;
 mod service;
-mod site;
 mod transfer;
 mod wait;
 
@@ -43,7 +43,6 @@ use self::far::Far;
 pub use self::offer::Memory;
 use self::reach::Reach;
 use self::service::{Enrolment, Service};
-pub(crate) use self::site::site;
 pub use self::transfer::{Local, Remote};
 use crate::attribute::Attributes;
 use crate::errhandler::{ErrorOwner, Slot};

@@ -1,9 +1,5 @@
 //! Which members of a window are on one node, and so share a board.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-use tutti_engine::{Engine, Group};
-
 use super::Flavor;
 use super::offer::Offer;
 use crate::error::{Class, Error, Result};
@@ -17,19 +13,6 @@ pub(super) struct Seating {
     pub(super) forces_messages: bool,
     /// Whether the window synchronises by messages. All members agree on it.
     pub(super) is_spread: bool,
-}
-
-/// A number that is equal on those members of `group` that are on one node.
-pub(crate) fn site(engine: &Engine, group: &Group) -> usize {
-    let node = engine.node_of(engine.me()).unwrap_or(0);
-    if engine.is_within_this_job(group) {
-        return node as usize;
-    }
-    // Jobs number their nodes apart. The board travels over an abstract socket, which needs one network namespace.
-    let mut hasher = DefaultHasher::new();
-    let (kernel, network) = (std::fs::read("/proc/sys/kernel/random/boot_id"), std::fs::read_link("/proc/self/ns/net"));
-    (kernel.ok(), network.ok(), node).hash(&mut hasher);
-    hasher.finish() as usize
 }
 
 impl Seating {
