@@ -20,7 +20,9 @@ const LONGEST_COPIED: usize = 1 << 10;
 
 /// A frame that was held this long was the last of its burst, and its sender has gone to compute.
 const STRANDED_SECONDS: f64 = 100e-6;
-const FRAMES_NOT_HELD_AFTER_STRANDING: u32 = 4096;
+/// Then frames are not held for a while: briefly after an accident, and ever longer if it is the sender's habit.
+const SHORTEST_RESPITE: u32 = 64;
+const LONGEST_RESPITE: u32 = 1 << 16;
 
 const SMALLEST_PIECE: usize = 16 << 10;
 /// Where the kernel does not tell its room.
@@ -58,6 +60,8 @@ struct State {
     is_owed: bool,
     held_at: Option<f64>,
     frames_not_to_hold: u32,
+    /// The next respite is twice this. Each frame that is held wears it down.
+    last_respite: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -152,7 +156,7 @@ impl Link {
                 }
                 Urgency::Soon(now) if state.frames_not_to_hold == 0 && state.unsent.len() + len <= MOST_UNSENT => {
                     state.keep(payload, len);
-                    state.held_at = Some(now);
+                    (state.held_at, state.last_respite) = (Some(now), state.last_respite.saturating_sub(1));
                 }
                 _ if len <= LONGEST_COPIED => {
                     state.keep(payload, len);
@@ -184,7 +188,8 @@ impl Link {
     pub fn flush_late(&self) -> bool {
         let state = &mut *locked(&self.state);
         if state.held_at.is_some_and(|held_at| clock::now() - held_at > STRANDED_SECONDS) {
-            state.frames_not_to_hold = FRAMES_NOT_HELD_AFTER_STRANDING;
+            state.last_respite = (2 * state.last_respite).clamp(SHORTEST_RESPITE, LONGEST_RESPITE);
+            state.frames_not_to_hold = state.last_respite;
         }
         state.flush()
     }
