@@ -8,6 +8,7 @@ use tutti_datatype::{Basic, Buffer, Operation};
 
 use super::completion::Outstanding;
 use super::link::Order;
+use super::offload::atomic_of;
 use super::record::Verb;
 use super::{Atomic, Native, Offload, Update};
 use crate::{Awaited, Context, Engine, Failure, Peer};
@@ -68,7 +69,7 @@ impl Access {
             None => (Verb::Update, there.truncated(operands.len())),
         };
         let native = || {
-            let (kind, width) = (Atomic::of(update)?, self.width_to_offload(&there, update.basic())?);
+            let (kind, width) = (atomic_of(update)?, self.width_to_offload(&there, update.basic())?);
             let operand = match update.operation() {
                 Operation::NoOp => 0,
                 // SAFETY: the operands are one word.

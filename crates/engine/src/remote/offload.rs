@@ -1,6 +1,7 @@
 //! The seam at which a network moves data with calls of its own, instead of the engine's packets.
 
 use tutti_datatype::{Family, Operation};
+pub use tutti_transport::ucx::{Access as Native, Atomic};
 
 use super::Update;
 use crate::{Engine, Peer, Request};
@@ -19,48 +20,14 @@ pub trait Offload {
     unsafe fn start(&self, engine: &Engine, peer: Peer, address: usize, what: Native) -> Option<Request>;
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Native {
-    Put {
-        from: *const u8,
-        len: usize,
-    },
-    Get {
-        to: *mut u8,
-        len: usize,
-    },
-    /// On an aligned word of 4 or 8 bytes. It must be declined unless it is atomic against the CPU's own atomics.
-    /// `result` may be null.
-    Atomic {
-        kind: Atomic,
-        width: usize,
-        operand: u64,
-        result: *mut u8,
-    },
-    /// Completes when all that was started is done at the peer.
-    Flush,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Atomic {
-    Add,
-    And,
-    Or,
-    Xor,
-    Swap,
-    CompareSwap { expected: u64 },
-}
-
-impl Atomic {
-    /// Keeping a value is adding zero to it.
-    pub(super) fn of(update: Update) -> Option<Self> {
-        match (update.operation(), update.basic().family()) {
-            (Operation::Sum, Family::Integer) | (Operation::NoOp, _) => Some(Self::Add),
-            (Operation::BitAnd, _) => Some(Self::And),
-            (Operation::BitOr, _) => Some(Self::Or),
-            (Operation::BitXor, _) => Some(Self::Xor),
-            (Operation::Replace, _) => Some(Self::Swap),
-            _ => None,
-        }
+/// Keeping a value is adding zero to it.
+pub(super) fn atomic_of(update: Update) -> Option<Atomic> {
+    match (update.operation(), update.basic().family()) {
+        (Operation::Sum, Family::Integer) | (Operation::NoOp, _) => Some(Atomic::Add),
+        (Operation::BitAnd, _) => Some(Atomic::And),
+        (Operation::BitOr, _) => Some(Atomic::Or),
+        (Operation::BitXor, _) => Some(Atomic::Xor),
+        (Operation::Replace, _) => Some(Atomic::Swap),
+        _ => None,
     }
 }

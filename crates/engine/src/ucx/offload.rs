@@ -1,9 +1,9 @@
 //! Remote memory through UCX's own put, get and atomics.
 
 use tutti_datatype::Buffer;
-use tutti_transport::ucx::{self, Access, Region};
+use tutti_transport::ucx::Region;
 
-use crate::remote::{Atomic, Native, Offload};
+use crate::remote::{Native, Offload};
 use crate::requests::Stage;
 use crate::{Engine, Envelope, Peer, Request};
 
@@ -31,28 +31,10 @@ impl Offload for Region {
         let ucx = state.far.ucx().filter(|ucx| ucx.has_moved(peer.0))?;
         let request = state.requests.add(Stage::Streaming, Some(peer), Envelope::default(), &Buffer::empty());
         // SAFETY: the caller's promise. The memory is recalled if the request ends in any other way.
-        if unsafe { ucx.access(self, peer.0, address, access_for(what), request.token()) } {
+        if unsafe { ucx.access(self, peer.0, address, what, request.token()) } {
             return Some(request);
         }
         state.requests.remove(request.index());
         None
     }
-}
-
-fn access_for(native: Native) -> Access {
-    let (kind, width, operand, result) = match native {
-        Native::Put { from, len } => return Access::Put { from, len },
-        Native::Get { to, len } => return Access::Get { to, len },
-        Native::Flush => return Access::Flush,
-        Native::Atomic { kind, width, operand, result } => (kind, width, operand, result),
-    };
-    let kind = match kind {
-        Atomic::Add => ucx::Atomic::Add,
-        Atomic::And => ucx::Atomic::And,
-        Atomic::Or => ucx::Atomic::Or,
-        Atomic::Xor => ucx::Atomic::Xor,
-        Atomic::Swap => ucx::Atomic::Swap,
-        Atomic::CompareSwap { expected } => ucx::Atomic::CompareSwap { expected },
-    };
-    Access::Atomic { kind, width, operand, result }
 }

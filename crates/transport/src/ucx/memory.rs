@@ -20,7 +20,7 @@ pub struct Region {
     key: Vec<u8>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Access {
     Put {
         from: *const u8,
@@ -41,7 +41,7 @@ pub enum Access {
     Flush,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Atomic {
     Add,
     And,
