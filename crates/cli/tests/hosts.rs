@@ -31,6 +31,7 @@ fn ranks_fill_the_slots_of_one_host_after_another() {
             ("-H a:3,b --map-by node", "a:3=0,2-3 b:1=1"),
             ("-H a:2,b:2 --map-by node --rank-by slot", "a:2=0-1 b:2=2-3"),
             ("-H a:2,b:2 --rank-by node", "a:2=0,2 b:2=1,3"),
+            ("-H a,b --rank-by host", "--rank-by takes node, or slot or another part, not \"host\""),
             ("-hosts a,b -ppn 2", "a:1=0-1 b:1=2-3"),
             ("-H a:8,b:8 --map-by ppr:2:node -n 3", "a:8=0-1 b:8=2"),
             ("-H a:8,b:8 --pernode", "a:8=0 b:8=1"),
@@ -74,7 +75,10 @@ fn host_files_of_both_peers_are_read() {
             ("-f absent", "cannot read the host file \"absent\": No such file or directory"),
         ],
     );
-    expect_maps("echo a:2 > hosts; export HYDRA_HOST_FILE=hosts", &[("", "a:2=0-1"), ("-hosts b", "b:1=0")]);
+    expect_maps(
+        "echo a:2 > hosts; export HYDRA_HOST_FILE=hosts HYDRA_LAUNCHER=pbs",
+        &[("", "a:2=0-1"), ("-hosts b", "b:1=0")],
+    );
 }
 
 #[test]

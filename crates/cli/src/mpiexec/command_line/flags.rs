@@ -1,5 +1,7 @@
 //! The table of flags. Each may be spelt with one dash or two.
 
+use tutti_params::kind::Kind;
+use tutti_params::placement::Level;
 use tutti_sys::topology::parse_cpu_list;
 
 use super::{Input, Parser, Question};
@@ -70,7 +72,7 @@ const FLAGS: &[Flag] = &[
     flag("--pernode", "", "One rank for each host", |p| store(Some(1), &mut p.options.ranks_per_node)),
     flag("--bynode -rr", "", "The same as --map-by node", |p| p.set("map_by", "node")),
     flag("--rank-by", "node|slot", "Number the ranks across the hosts, or host by host",
-        |p| store(Some(p.text()?.eq_ignore_ascii_case("node")), &mut p.options.numbers_cyclically)),
+        |p| store(Some(p.parsed("node, or slot or another part", is_node)?), &mut p.options.numbers_cyclically)),
     flag("--oversubscribe", "", "Number ranks host by host even if they outnumber the slots",
         |p| store(Some(true), &mut p.options.oversubscribes)),
     flag("--nooversubscribe", "", "Refuse more ranks than slots", |p| store(Some(false), &mut p.options.oversubscribes)),
@@ -110,6 +112,16 @@ const FLAGS: &[Flag] = &[
 
 fn input(text: &str) -> Option<Input> {
     if text == "none" { Some(Input::Nobody) } else { text.parse().ok().map(Input::Rank) }
+}
+
+/// Within a host, ranks are always numbered in the order in which they are dealt out.
+fn is_node(order: &str) -> Option<bool> {
+    let order = order.split(':').next().unwrap_or_default().to_ascii_lowercase();
+    if ["fill", "span"].contains(&order.as_str()) {
+        Some(false)
+    } else {
+        Level::parse(&order).map(|it| it == Level::Node)
+    }
 }
 
 fn bare(spelling: &str) -> &str {

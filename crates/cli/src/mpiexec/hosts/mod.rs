@@ -21,6 +21,9 @@ pub use self::file::read as read_file;
 pub use self::starter::Starter;
 use crate::fault::{Fault, Result};
 
+/// `None` for a program that names no hosts.
+pub type OwnHosts = Option<Vec<Share>>;
+
 /// What one program's flags say of its hosts.
 #[derive(Debug, Default)]
 pub struct Named {
@@ -81,7 +84,7 @@ impl Hosts {
     }
 
     /// The job's hosts, and for each program those of its own. `None` if nothing names a host.
-    pub fn gather(programs: &[&Named], params: &Params) -> Result<Option<(Self, Vec<Option<Vec<Share>>>)>> {
+    pub fn gather(programs: &[&Named], params: &Params) -> Result<Option<(Self, Vec<OwnHosts>)>> {
         let empty = Self { are_pretended: params.launcher == Some(RemoteLauncher::Fork), ..Self::default() };
         let allocation = slurm::allocation()?.map(|entries| empty.with(&entries));
         let files = empty.with(programs.iter().flat_map(|named| &named.filed));

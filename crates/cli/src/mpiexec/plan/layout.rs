@@ -8,7 +8,7 @@ use tutti_sys::topology::{Part, Topology, format_cpu_list};
 use crate::fault::{Fault, Result};
 use crate::mpiexec::binding::usable_cpus;
 use crate::mpiexec::command_line::Options;
-use crate::mpiexec::hosts::{Dealer, Hosts, Node, Rules, Share};
+use crate::mpiexec::hosts::{Dealer, Hosts, Node, OwnHosts, Rules};
 use crate::mpiexec::placement::pattern_size;
 
 /// Two pipes, a connection, and a handle on a process that is not our child. Another host takes as many.
@@ -25,7 +25,7 @@ pub struct Layout {
 }
 
 /// One program's ranks, and its own hosts if it has any.
-pub type Demand = (u32, Option<Vec<Share>>);
+pub type Demand = (u32, OwnHosts);
 
 impl Layout {
     /// `running` counts the ranks that each host has already.
@@ -91,7 +91,7 @@ pub fn read_wishes(options: &Options, params: &Params, topology: &Topology) -> R
         // Other hosts are taken to have as many sockets and cores as this one.
         ranks_per_host: options.ranks_per_node.or(map_by.and_then(|map_by| pattern_size(topology, map_by))),
     };
-    let default_ranks = |own: &Option<Vec<Share>>| {
+    let default_ranks = |own: &OwnHosts| {
         if options.apps.len() > 1 {
             return 1;
         }

@@ -10,7 +10,8 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 
 use tutti_boot::protocol::SOCKET_VARIABLE;
-use tutti_params::{Inputs, Loaded, MCA_PREFIX, Params, Source};
+use tutti_params::kind::Kind;
+use tutti_params::{Inputs, Loaded, MCA_PREFIX, Params, RemoteLauncher, Source};
 use tutti_sys::process::{self, FileLimit};
 
 use self::layout::Layout;
@@ -210,7 +211,9 @@ fn load_params(options: &Options) -> Result<Loaded> {
         inputs.environment.insert(0, ("TUTTI_JOB_TIMEOUT".into(), parsed.max(0).to_string()));
     }
     for (variable, name) in PEERS_VARIABLES {
-        let value = env::var(variable).ok().filter(|value| !value.is_empty());
+        // A site may name a launcher of Hydra's that Tutti lacks, such as `pbs`, for all of its users.
+        let is_usable = |value: &String| name != "launcher" || RemoteLauncher::parse(value).is_some();
+        let value = env::var(variable).ok().filter(|value| !value.is_empty() && is_usable(value));
         inputs.environment.splice(..0, value.map(|value| (format!("OMPI_MCA_{name}"), value)));
     }
     Ok(Loaded::read(&inputs)?)
