@@ -136,7 +136,7 @@ impl Drop for Context {
     fn drop(&mut self) {
         if !self.lib.is_leaked.get() {
             // SAFETY: each team held the context until it was destroyed.
-            unsafe { (self.api().ucc_context_destroy)(self.raw) };
+            super::hush::while_closing(|| _ = unsafe { (self.api().ucc_context_destroy)(self.raw) });
         }
     }
 }

@@ -33,7 +33,8 @@ struct Exchange {
 
 impl Ucc {
     pub(super) async fn found(&self, channel: Rc<Channel>, is_blocking: bool) -> Outcome<UccTeam> {
-        let meeting = if is_blocking { Meeting::blocking } else { Meeting::new }(self.engine, &*channel);
+        let meeting: Gathering<'_> =
+            if is_blocking { Meeting::blocking(self.engine, &channel) } else { Meeting::new(self.engine, &channel) };
         let context = self.context().filter(|_| self.excuse(fault::step("creating a UCC team").map_err(Into::into)));
         let Some(claim) = self.claim_id(&meeting, &channel, context.is_some()).await? else { return Ok(None) };
         let Some(context) = context else { return Ok(None) };

@@ -7,6 +7,7 @@ mod arguments;
 mod context;
 mod ffi;
 mod founding;
+mod hush;
 mod request;
 
 use std::cell::{Cell, OnceCell, RefCell};
