@@ -1,4 +1,4 @@
-// Shared by every case. Include it after <mpi.h>.
+// Shared by every case. Include it after <mpi.h> or <shmem.h>.
 #pragma once
 #include <signal.h>
 #include <stdio.h>
@@ -41,6 +41,26 @@ static inline int under_valgrind(void) {
     return preloaded && strstr(preloaded, "vgpreload");
 }
 
+#ifdef SHMEM_MAJOR_VERSION
+// `pes` is the size that the case needs, or 0 if any will do.
+static inline void join_shmem(int pes) {
+    rank = shmem_my_pe();
+    size = shmem_n_pes();
+    CHECK(pes == 0 || size == pes);
+}
+
+static inline void start_shmem(int pes) {
+    shmem_init();
+    join_shmem(pes);
+}
+
+static inline int finish_shmem(void) {
+    shmem_finalize();
+    return passed();
+}
+#endif
+
+#ifdef MPI_VERSION
 #define WORLD MPI_COMM_WORLD
 
 // `ranks` is the size that the case needs, or 0 if any will do.
@@ -97,3 +117,4 @@ static inline MPI_Comm open_session(MPI_Session *session, const char *tag, int r
     join(comm, ranks);
     return comm;
 }
+#endif

@@ -18,6 +18,8 @@
 //! | `// faults: STEP; ..` | Also runs once for each step that can fail. The steps must include these |
 //! | `// area: NAME` | Becomes part of the test's name, for filtering |
 //!
+//! A case of the area `shmem` is built with `oshcc` or `oshc++`, and started with `oshrun`.
+//!
 //! Every rank must print `ok RANKS`; one such line is enough if the job is meant to fail. A `FAIL` line fails the case.
 //! `cases/check.h` and `programs/check.f90` have the helpers that print both.
 
@@ -119,6 +121,10 @@ impl Case {
         self.words("library").any(|name| name == "ucc")
     }
 
+    fn is_shmem(&self) -> bool {
+        self.values("area").any(|area| area == "shmem")
+    }
+
     fn is_fortran(&self) -> bool {
         self.source.extension().is_some_and(|extension| extension == "f" || extension == "f90")
     }
@@ -133,7 +139,8 @@ impl Case {
             return job::output(compiler.arg("-o").arg(&program), folder).map(|_| program);
         }
         let is_c = self.source.extension().is_some_and(|extension| extension == "c");
-        let mut compiler = paths::tool(if is_c { "mpicc" } else { "mpicxx" })?;
+        let [for_c, for_cpp] = if self.is_shmem() { ["oshcc", "oshc++"] } else { ["mpicc", "mpicxx"] };
+        let mut compiler = paths::tool(if is_c { for_c } else { for_cpp })?;
         compiler.args(is_c.then_some("-Werror=implicit-function-declaration")).args(["-O1", "-g", "-pthread", "-I"]);
         compiler.arg(paths::source("tests/cases")).args(self.values("compile").flat_map(str::split_whitespace));
         compiler.arg(&self.source).arg("-lm").arg("-o").arg(&program);
@@ -189,7 +196,7 @@ impl Run<'_> {
         let mut command = if self.ranks == SINGLETON {
             Command::new(&words[0])
         } else {
-            let mut mpiexec = paths::tool("mpiexec")?;
+            let mut mpiexec = paths::tool(if case.is_shmem() { "oshrun" } else { "mpiexec" })?;
             if self.flags != "none" {
                 mpiexec.args(self.flags.split_whitespace());
             }
