@@ -29,8 +29,9 @@ impl Engine {
             return Ok(());
         };
         let State { far, shm, me, .. } = &mut *self.state();
-        if let Some(carrier) = &far.carrier {
+        if let Some(carrier) = &mut far.carrier {
             carrier.ucx.set_resting(false);
+            carrier.ucx.set_may_connect(true);
             return Ok(());
         }
         let (is_demanded, is_verbose, bell) = (params.pml == Pml::Ucx, params.pml_base_verbose > 0, shm.bellpull(me.0));
@@ -51,6 +52,11 @@ impl Engine {
             Err(_) => {}
         }
         Ok(())
+    }
+
+    /// For the last close, before its drain and barrier: UCX 1.13 can abort if a peer exits while they are connecting.
+    pub fn stop_connecting_ucx(&self) {
+        self.state().far.ucx().into_iter().for_each(|ucx| ucx.set_may_connect(false));
     }
 }
 

@@ -34,6 +34,9 @@ impl<'a> Teardown<'a> {
     }
 
     pub fn finish_sends(&mut self) {
+        if self.process.lifecycle.opens.get() == 1 {
+            self.process.engine().stop_connecting_ucx();
+        }
         self.step("flushing buffered sends", p2p::flush(self.process, self.session));
         let session = self.session.map(|session| session.handle);
         self.step("finishing sends", self.process.leaving_sends.drain_session(self.process.engine(), session));

@@ -34,6 +34,8 @@ pub enum Event {
 struct Link {
     /// Or when and why it broke.
     endpoint: Result<Handle, (Instant, String)>,
+    /// UCX has finished making the connection.
+    is_wired: bool,
     sending: Sending,
     receiving: Receiving,
 }
@@ -58,8 +60,11 @@ impl Hub {
     /// `address` must be that of the peer's worker.
     pub unsafe fn connect(&mut self, peer: u32, address: &[u8]) -> io::Result<()> {
         // SAFETY: the caller's promise.
-        let endpoint = Ok(unsafe { self.worker.connect(address) }?);
-        self.links.insert(peer, Link { endpoint, sending: Sending::default(), receiving: Receiving::default() });
+        let endpoint = unsafe { self.worker.connect(address) }?;
+        let (is_wired, sending, receiving) = Default::default();
+        self.links.insert(peer, Link { endpoint: Ok(endpoint), is_wired, sending, receiving });
+        // SAFETY: it has just been opened.
+        unsafe { self.worker.flush(peer, endpoint) };
         Ok(())
     }
 
@@ -137,10 +142,11 @@ impl Hub {
         }
     }
 
-    /// Whether every peer that is within reach has confirmed all that was sent to it. Asks those that have not.
+    /// Whether every peer that is within reach is connected, and has confirmed all that was sent. Asks those that have not.
     pub fn is_flushed(&mut self) -> bool {
         let mut is_flushed = true;
-        for (&peer, Link { endpoint, sending, .. }) in &mut self.links {
+        for (&peer, Link { endpoint, is_wired, sending, .. }) in &mut self.links {
+            is_flushed &= *is_wired || endpoint.is_err();
             let (&mut Ok(endpoint), false) = (endpoint, sending.is_confirmed()) else { continue };
             is_flushed = false;
             if let Some(words) = sending.due_query() {
@@ -246,6 +252,7 @@ impl Hub {
     }
 
     fn on_success(&mut self, operation: &Operation) {
+        self.links.entry(operation.peer).and_modify(|link| link.is_wired = true);
         if let Some(token) = operation.token.filter(|token| self.loans.remove(token).is_some()) {
             if let Some((result, len)) = operation.result {
                 // SAFETY: the result was lent under the token, and is no longer than a word.

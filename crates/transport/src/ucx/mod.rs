@@ -45,6 +45,7 @@ pub struct Ucx {
     shared: Arc<Shared>,
     address: Vec<u8>,
     has_atomics: bool,
+    may_connect: bool,
     pairs: BTreeMap<u32, Pair>,
     events: VecDeque<Event>,
     /// The packet that is being read.
@@ -75,7 +76,7 @@ impl Ucx {
         let (address, has_atomics) = (worker.address()?, worker.api.has_atomics());
         let shared = Shared::start(Hub::new(worker, me), Box::new(ring))?;
         let (pairs, events, current) = Default::default();
-        Ok(Self { shared, address, has_atomics, pairs, events, current, polls_in_vain: 0 })
+        Ok(Self { shared, address, has_atomics, may_connect: true, pairs, events, current, polls_in_vain: 0 })
     }
 
     /// For one that is never dropped: closes it once the process exits and it rests.
@@ -86,6 +87,11 @@ impl Ucx {
     /// It keeps receiving while it rests, since peers may open MPI again sooner than this process.
     pub fn set_resting(&self, is_resting: bool) {
         self.shared.set_resting(is_resting);
+    }
+
+    /// While it may not, peers that greet it stay on TCP.
+    pub fn set_may_connect(&mut self, may_connect: bool) {
+        self.may_connect = may_connect;
     }
 
     /// First sends the greetings that are due through `greet`, which returns false if TCP has no room.
@@ -119,7 +125,7 @@ impl Ucx {
     pub unsafe fn greeted(&mut self, from: u32, word: u64, payload: &[u8]) -> io::Result<()> {
         let Pair { unsent, connection, .. } = self.pairs.entry(from).or_default();
         match (Greeting::from_word(word), &connection) {
-            (Some(Greeting::Address), None) => {
+            (Some(Greeting::Address), None) if self.may_connect => {
                 // SAFETY: the caller's promise.
                 let Some(result) = self.shared.with(|hub| unsafe { hub.connect(from, payload) }) else { return Ok(()) };
                 unsent.push_back(if result.is_ok() { Greeting::Connected } else { Greeting::Refused });

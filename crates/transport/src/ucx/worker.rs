@@ -112,6 +112,16 @@ impl Worker {
         self.api.check(status).map(|()| endpoint)
     }
 
+    /// Finishes once the connection stands, and the earlier operations are done.
+    ///
+    /// # Safety
+    /// The endpoint must be open.
+    pub unsafe fn flush(&mut self, peer: u32, endpoint: Handle) {
+        let flush = self.api.ucp_ep_flush_nbx;
+        // SAFETY: the caller's promise.
+        self.start(Operation::new(peer, None, Letter::default()), 0, |_, params| unsafe { flush(endpoint, params) });
+    }
+
     /// Makes the endpoint's operations fail.
     ///
     /// # Safety
