@@ -43,6 +43,12 @@ static void failures_are_in_the_statuses(void) {
     OK(MPI_Wait(requests + 3, statuses));
     OK(MPI_Test_cancelled(statuses, &flag));
     CHECK(flag);
+
+    OK(MPI_Irecv(values, 1, MPI_INT, 0, 0, WORLD, requests));
+    deliver(0);
+    statuses[0].MPI_ERROR = 77;
+    OK(MPI_Waitall(1, requests, statuses));
+    CHECK(statuses[0].MPI_ERROR == MPI_SUCCESS);
 }
 
 int main(void) {

@@ -30,6 +30,8 @@ impl Process {
             if let Err(error) = self.wait(&mut handles[index], statuses(index)) {
                 return Err(self.give_up_waiting(handles, &statuses, index, error));
             }
+            // The standard leaves it unset, but MPICH and Open MPI set it, and programs read it.
+            statuses(index).set_error(SUCCESS);
         }
         Ok(())
     }
