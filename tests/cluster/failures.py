@@ -79,12 +79,12 @@ def faults(launcher: Launcher, lab: Lab) -> str:
     return f"{runs} runs"
 
 
-def orphaned(lab: Lab, name: str, command: Words, warning: str) -> None:
-    """Kills all of the launcher while the ranks stand just before they exit and finalize, then lets them go on."""
-    for kind in ("ready", "errors", "ended"):
+def orphan(lab: Lab, name: str, command: Words) -> dict[int, int]:
+    """Kills all of the launcher while the ranks stand just before they finalize. Returns their exit codes by pid."""
+    for kind in ("ready", "errors", "finalizing", "ended"):
         for path in lab.folder.glob(f"*.{kind}"):
             path.unlink()
-    ranks = set(lab.ready(lab.start([*command, "orphan", lab.folder])).values())
+    ranks = set(lab.ready(lab.start([*command, lab.folder])).values())
     require(within(10, lambda: all(status(pid, "State") == "T" for pid in ranks)), f"{name}: the ranks did not stop")
     spared = ranks | {int(status(pid, "PPid")) for pid in ranks}
     servers = {pid for host in HOSTS for pid in lab.processes(host)} - spared
@@ -95,15 +95,22 @@ def orphaned(lab: Lab, name: str, command: Words, warning: str) -> None:
     for pid in ranks:
         send(pid, signal.SIGCONT)
     require(within(30, lambda: len(lab.notes("ended")) == 4), f"{name}: ranks still running after 30 s")
-    for pid, ending in lab.notes("ended").items():
-        said, code = (lab.folder / f"{pid}.errors").read_text(), os.waitstatus_to_exitcode(ending)
+    return {pid: os.waitstatus_to_exitcode(ending) for pid, ending in lab.notes("ended").items()}
+
+
+def ends_with_one_warning(lab: Lab, name: str, command: Words, warning: str) -> None:
+    for pid, code in orphan(lab, name, command).items():
+        said = (lab.folder / f"{pid}.errors").read_text()
         is_one_warning = said.count("tutti:") == 1 and re.search(f"warning: .*\n.*{warning}", said)
         require(code == 0 and is_one_warning, f"{name}: exit {code}: {' '.join(said.split())[:300]}")
 
 
 def lost_launcher(lab: Lab) -> str:
     program, pmix = lab.probe("ending"), "PMIx says (PMIX_ERR_)?(UNREACH|LOST.CONNECTION)"
+    shmem = lab.probe("shmem")
+    codes = list(orphan(lab, "shmem", [*FOREIGN["prrte"](lab), shmem]).values())
+    require(codes == [0] * 4, f"the PEs did not get through shmem_finalize: {codes}")
     # Slurm comes last, since its daemons die too.
     for name, warning in {"hydra": "PMI connection has closed", "prrte": pmix, "slurm-pmix": pmix}.items():
-        orphaned(lab, name, [*FOREIGN[name](lab), program], warning)
+        ends_with_one_warning(lab, name, [*FOREIGN[name](lab), program, "orphan"], warning)
     return ""

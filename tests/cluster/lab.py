@@ -89,7 +89,8 @@ class Lab:
         return program
 
     def probe(self, kind: str = "mpi") -> Path:
-        return self.build(HERE / f"{kind}_probe.c", self.prefix / "bin/mpicc", "-g")
+        compiler = "oshcc" if kind == "shmem" else "mpicc"
+        return self.build(HERE / f"{kind}_probe.c", self.prefix / "bin" / compiler, "-g")
 
     def start(self, command: Words) -> subprocess.Popen[bytes]:
         if self.verbose:
@@ -152,10 +153,10 @@ class Lab:
         return found
 
 
-def own(lab: Lab) -> Words:
+def own(lab: Lab, name: str = "mpiexec") -> Words:
     if not (lab.folder / "net/ssh").exists():
         lab.net("sshd")
-    return [lab.prefix / "bin/mpiexec", *FOUR_RANKS]
+    return [lab.prefix / "bin" / name, *FOUR_RANKS]
 
 
 def own_with_agent(lab: Lab) -> Words:

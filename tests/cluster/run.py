@@ -31,6 +31,7 @@ CHECKS: dict[str, Callable[[Lab], str]] = {
     "ucx": traffic.ucx,
     "ucc": traffic.ucc,
     "slurm-ucx-ucc": traffic.slurm_ucx_ucc,
+    "shmem": traffic.shmem,
     **{f"{name}-endings": partial(failures.endings, launcher) for name, launcher in FOREIGN.items()},
     **{f"{name}-faults": partial(failures.faults, launcher) for name, launcher in FOREIGN.items()},
     "killed-rank": failures.killed_rank,

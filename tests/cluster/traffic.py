@@ -22,6 +22,13 @@ def launched_by(launcher: Launcher, lab: Lab) -> str:
     return ""
 
 
+def shmem(lab: Lab) -> str:
+    program = lab.probe("shmem")
+    for name, launch in {"oshrun": own(lab, "oshrun"), "hydra": hydra(lab), "prrte": prrte(lab)}.items():
+        lab.verify([*launch, program], name)
+    return ""
+
+
 def spied(lab: Lab, launch: Words) -> Counts:
     """Runs the probe with UCX and UCC on offer. Returns each process's host, UCX count and UCC count."""
     offered, counts = lab.folder / "lib", lab.folder / "counts"

@@ -12,6 +12,8 @@ pub enum Phase {
     BeforeMpi = 0,
     InMpi = 1,
     AfterMpi = 2,
+    /// OpenSHMEM is open, and perhaps MPI too.
+    InShmem = 3,
 }
 
 const SHARED_WORDS: usize = 2;
@@ -58,6 +60,7 @@ impl Board {
         match self.phases()[rank as usize].load(Ordering::Acquire) {
             0 => Phase::BeforeMpi,
             1 => Phase::InMpi,
+            3 => Phase::InShmem,
             _ => Phase::AfterMpi,
         }
     }

@@ -100,6 +100,7 @@ records! {
         pub has_ended: bool,
         pub has_opened_mpi: bool,
         pub is_mpi_open: bool,
+        pub is_shmem_open: bool,
         /// As `ps` shows it.
         pub state: Option<char>,
         /// `None` if it has not answered.

@@ -38,6 +38,7 @@ pub(crate) fn at_exit() {
     let phase = foreign.neighbourhood.get().map(|neighbourhood| neighbourhood.board.phase(rank));
     let mistake = match phase {
         Some(Phase::InMpi) => "without calling MPI_Finalize",
+        Some(Phase::InShmem) => "without calling shmem_finalize",
         _ if phase == Some(Phase::BeforeMpi) || foreign.is_meeting.load(SeqCst) => "after it failed to start MPI",
         _ if HAS_SPOKEN_LAST.swap(true, SeqCst) => return,
         _ => return foreign.manager.take_leave(),

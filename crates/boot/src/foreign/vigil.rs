@@ -64,7 +64,9 @@ impl Vigil {
             self.wait(Some(end_of_turn));
         }
         let status = self.neighbourhood.roll.status().unwrap_or_else(|| {
-            ending::say(rank, pid, "ended without calling MPI_Finalize");
+            let is_in_shmem = self.neighbourhood.board.phase(rank) == Phase::InShmem;
+            let call = if is_in_shmem { "shmem_finalize" } else { "MPI_Finalize" };
+            ending::say(rank, pid, &format!("ended without calling {call}"));
             1
         });
         self.foreign.end_job(status)

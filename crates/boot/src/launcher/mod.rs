@@ -177,6 +177,13 @@ impl Launcher {
         }
     }
 
+    /// Only changes which call a rank that ends is said to have skipped. The rank must be in MPI.
+    pub fn set_in_shmem(&self, is_in_shmem: bool) {
+        if !self.is_forked_child() {
+            self.node().board.set_phase(self.rank(), if is_in_shmem { Phase::InShmem } else { Phase::InMpi });
+        }
+    }
+
     #[inline]
     pub fn has_ended(&self, rank: u32) -> bool {
         self.node().board.has_ended(rank)

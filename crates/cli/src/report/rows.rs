@@ -162,6 +162,7 @@ fn silence(rank: &Sighting) -> String {
         _ => "somewhere",
     };
     let phase = match (rank.is_mpi_open, rank.has_opened_mpi) {
+        _ if rank.is_shmem_open => "outside OpenSHMEM",
         (true, _) => "outside MPI",
         (false, true) => "after finalizing MPI",
         (false, false) => "before initializing MPI",

@@ -110,7 +110,7 @@ impl Job<'_> {
                 message => crew.diagnosis.hear(rank, pid, message),
             },
             Report::Changed { rank } => crew.diagnosis.note_change(rank),
-            Report::Left { rank, pid, is_in_mpi, has_finalized, status_follows } => {
+            Report::Left { rank, pid, is_in_mpi, is_in_shmem, has_finalized, status_follows } => {
                 self.names.forget((number, rank));
                 let seat = crew.roster.seat(rank);
                 (seat.has_member, seat.has_finalized) = (false, has_finalized);
@@ -118,8 +118,9 @@ impl Job<'_> {
                 if !status_follows {
                     crew.roster.announce_end(rank);
                 }
-                if is_in_mpi {
-                    self.fail(number, Verdict::SkippedFinalize { rank, pid, status: None });
+                if is_in_mpi || is_in_shmem {
+                    let call = if is_in_shmem { "shmem_finalize" } else { "MPI_Finalize" };
+                    self.fail(number, Verdict::SkippedFinalize { rank, pid, call, status: None });
                 }
             }
             Report::Ended { rank, pid, status } => self.on_child_end(number, rank, pid, ExitStatus::from_raw(status)),
@@ -150,7 +151,7 @@ impl Job<'_> {
         let is_absorbed = !status.success() && crew.absorbs(&ended);
         match &mut self.verdict {
             // A signal that we sent to a script says nothing about the program that it ran.
-            Some((crew, Verdict::SkippedFinalize { rank: first, pid: member, status: unknown @ None }))
+            Some((crew, Verdict::SkippedFinalize { rank: first, pid: member, status: unknown @ None, .. }))
                 if (*crew, *first) == (number, rank) && (*member == pid || self.stage < Stage::Signalled) =>
             {
                 *unknown = Some(status);

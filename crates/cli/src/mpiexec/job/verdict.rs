@@ -28,6 +28,7 @@ pub enum Verdict {
     SkippedFinalize {
         rank: u32,
         pid: Pid,
+        call: &'static str,
         status: Option<ExitStatus>,
     },
     TimedOut {
@@ -80,9 +81,9 @@ impl Verdict {
         match self {
             Self::Aborted { rank, code } => format!("rank {rank}{on} aborted the job with code {code}"),
             Self::Ended { rank, pid, status } => format!("rank {rank} ({at}pid {pid}) {}", describe(*status)),
-            Self::SkippedFinalize { rank, pid, status } => {
+            Self::SkippedFinalize { rank, pid, call, status } => {
                 let ending = status.map_or("ended".into(), describe);
-                format!("rank {rank} ({at}pid {pid}) {ending} without calling MPI_Finalize")
+                format!("rank {rank} ({at}pid {pid}) {ending} without calling {call}")
             }
             Self::TimedOut { seconds, running } => {
                 format!("timeout: the job was ended after {seconds} s, with ranks {running} still running")

@@ -86,7 +86,7 @@ messages! {
         /// The member has closed its connection.
         Changed { rank: u32 },
         /// If the member is the process that was started for the rank, `Ended` follows.
-        Left { rank: u32, pid: i32, is_in_mpi: bool, has_finalized: bool, status_follows: bool },
+        Left { rank: u32, pid: i32, is_in_mpi: bool, is_in_shmem: bool, has_finalized: bool, status_follows: bool },
         /// The process that was started for the rank has ended, with this result of `wait`.
         Ended { rank: u32, pid: i32, status: i32 },
         /// Answers `Ask` with what can be seen of the site's ranks without their help.

@@ -122,6 +122,7 @@ impl<'a> Members<'a> {
             Sighting {
                 has_opened_mpi: phase != Phase::BeforeMpi,
                 is_mpi_open: phase == Phase::InMpi,
+                is_shmem_open: phase == Phase::InShmem,
                 state: member.map(|member| member.pid).or(seat.child).and_then(Status::of).map(|status| status.state),
                 ..Sighting::default()
             }
@@ -211,7 +212,8 @@ impl<'a> Members<'a> {
         let Some(Member { pid, .. }) = self.seat(rank).member.take() else { return };
         let phase = self.phase(rank);
         let (is_in_mpi, has_finalized) = (phase == Phase::InMpi, phase == Phase::AfterMpi);
-        self.reports.push(Report::Left { rank, pid, is_in_mpi, has_finalized, status_follows });
+        let is_in_shmem = phase == Phase::InShmem;
+        self.reports.push(Report::Left { rank, pid, is_in_mpi, is_in_shmem, has_finalized, status_follows });
     }
 
     fn consider(&mut self, rank: u32, pid: Pid, connection: Connection, ground: &Ground) -> io::Result<()> {
