@@ -37,6 +37,7 @@ impl Process {
             let mut recorder = unsafe { Recorder::new(memory.as_ptr(), &identity, start) };
             recorder.enter(this_thread() as _, call, None, start);
             profile.recording.replace(Some((recorder, memory)));
+            crate::watch::lockless::turn_on();
         }
         Ok(true)
     }

@@ -11,6 +11,7 @@ use crate::comm::Comm;
 use crate::handle::CommHandle;
 use crate::process::Process;
 use crate::request::{Entry, Stage};
+use crate::watch::lockless;
 
 const MOST_TRANSFERS: usize = 4;
 const MOST_CALLERS: usize = 8;
@@ -62,9 +63,19 @@ fn current_call() -> (String, Vec<Place>) {
         Some(name.strip_prefix('P').unwrap_or(&name).to_owned()).filter(|name| name.starts_with("MPI_"))
     };
     let calls: Vec<_> = frames.iter().map(call_at).collect();
-    let Some(call) = calls.iter().flatten().next() else { return ("an MPI call".into(), Vec::new()) };
+    let Some(call) = calls.iter().flatten().next() else { return lockless_call(&frames) };
     let caller = calls.iter().rposition(|other| other.as_ref() == Some(call)).map_or(0, |outermost| outermost + 1);
     (call.clone(), frames[caller..].iter().take(MOST_CALLERS).map(|&address| Place::of(address)).collect())
+}
+
+/// An OpenSHMEM call names itself. Its caller is the first function outside this library that is no wrapper of it.
+fn lockless_call(frames: &[usize]) -> (String, Vec<Place>) {
+    let (call, library) = (lockless::name_of_waits(), Place::of((lockless_call as *const ()).addr()).file);
+    let is_within = |&&address: &&usize| {
+        Place::of(address).file == library || stack::exported_name(address).is_some_and(|name| name.ends_with(&call))
+    };
+    let callers = frames.iter().skip_while(is_within).take(MOST_CALLERS).map(|&address| Place::of(address)).collect();
+    (call, callers)
 }
 
 /// The channel on which a rank that is late for a collective keeps the others waiting.

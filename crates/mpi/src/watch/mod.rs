@@ -2,6 +2,8 @@
 //!
 //! Calls nest when a callback calls MPI, and those of different threads overlap while one of them waits.
 
+pub mod lockless;
+
 use crate::errhandler::Subject;
 use crate::error::Result;
 use crate::process::Process;
