@@ -41,6 +41,7 @@ pub const ALL: &[Abi] = &[
             "libmpi_usempif08.so.40",
             "libmpi_usempi_ignore_tkr.so.40",
             "libmpi_cxx.so.40",
+            "liboshmem.so.40",
             "libopen-pal.so.40",
             "libopen-pal.so.80",
             "libopen-rte.so.40",

@@ -22,4 +22,5 @@ pub mod handlers;
 pub mod header;
 pub mod kind;
 pub mod modules;
+pub mod shmem;
 pub mod table;

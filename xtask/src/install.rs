@@ -6,23 +6,24 @@ use std::{env, fs, io, process};
 
 use lexopt::{Arg, Parser};
 use tutti_api::abi::{self, Abi};
-use tutti_api::{constants, header, table};
+use tutti_api::{constants, header, shmem, table};
 
 use crate::workspace::{Profile, cargo, finish};
 use crate::{Result, audit, fortran};
 
 /// Meson takes the C++ wrapper with the highest version, so every name must hide that of another MPI.
-const COMMAND_NAMES: [&str; 9] =
-    ["mpiexec", "mpirun", "mpicc", "mpicxx", "mpic++", "mpiCC", "mpifort", "mpif90", "mpif77"];
+const COMMAND_NAMES: &str = "mpiexec mpirun mpicc mpicxx mpic++ mpiCC mpifort mpif90 mpif77 \
+                             oshrun oshcc oshc++ oshcxx oshCC shmemrun shmemcc shmemc++ shmemcxx shmemCC";
 /// CMake asks for `mpi-`, and Meson for `ompi-`.
-const PACKAGE_NAMES: [&str; 6] = ["tutti", "mpi", "mpi-c", "mpi-cxx", "ompi-c", "ompi-cxx"];
+const PACKAGE_NAMES: [&str; 9] =
+    ["tutti", "mpi", "mpi-c", "mpi-cxx", "ompi-c", "ompi-cxx", "oshmem", "oshmem-c", "oshmem-cxx"];
 
 pub const PACKAGE: &str = concat!(
     "prefix=${pcfiledir}/../..\n",
     "includedir=${prefix}/include\n",
     "libdir=${prefix}/lib\n\n",
     "Name: Tutti\n",
-    "Description: MPI 5.0 with the standard ABI\n",
+    "Description: MPI 5.0 with the standard ABI, and OpenSHMEM 1.5\n",
     concat!("Version: ", env!("CARGO_PKG_VERSION"), "\n"),
     "Cflags: -I${includedir}\n",
     "Libs: -L${libdir} -Wl,-rpath,${libdir} -lmpi_abi\n",
@@ -52,7 +53,7 @@ fn named_abi(name: &str) -> Result<&'static str> {
 /// Installs the ABIs that `only` names, or all if it is empty.
 pub fn install(prefix: &Path, profile: Profile, only: &[&str]) -> Result<()> {
     // Before the build, so that a prefix which cannot be written is refused at once.
-    for folder in ["bin", "include", "lib/pkgconfig"].map(|folder| prefix.join(folder)) {
+    for folder in ["bin", "include/mpp", "lib/pkgconfig"].map(|folder| prefix.join(folder)) {
         fs::create_dir_all(&folder).map_err(|error| format!("cannot create {}: {error}", folder.display()))?;
     }
     let abis = || abi::ALL.iter().filter(|abi| only.is_empty() || only.contains(&abi.name));
@@ -61,6 +62,9 @@ pub fn install(prefix: &Path, profile: Profile, only: &[&str]) -> Result<()> {
     let built = profile.folder()?;
 
     replace(&prefix.join("include/mpi.h"), |path| fs::write(path, standard_header()))?;
+    for (name, text) in shmem::header::all() {
+        replace(&prefix.join("include").join(name), |path| fs::write(path, text))?;
+    }
     abis().try_for_each(|abi| install_libraries(abi, &built, &prefix.join("lib")))?;
     for name in PACKAGE_NAMES {
         replace(&prefix.join(format!("lib/pkgconfig/{name}.pc")), |path| fs::write(path, PACKAGE))?;
@@ -70,7 +74,7 @@ pub fn install(prefix: &Path, profile: Profile, only: &[&str]) -> Result<()> {
     fortran::install(prefix, &built)?;
     replace(&prefix.join(audit::INSTALLED_SUPPRESSIONS), |path| fs::write(path, audit::SUPPRESSIONS))?;
     replace(&prefix.join("bin/tutti"), |path| fs::copy(built.join("tutti"), path).map(drop))?;
-    COMMAND_NAMES.iter().try_for_each(|name| replace(&prefix.join("bin").join(name), |path| symlink("tutti", path)))
+    COMMAND_NAMES.split(' ').try_for_each(|name| replace(&prefix.join("bin").join(name), |path| symlink("tutti", path)))
 }
 
 fn install_libraries(abi: &Abi, built: &Path, folder: &Path) -> Result<()> {

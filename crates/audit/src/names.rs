@@ -38,6 +38,7 @@ const SONAMES: [(Kind, &[&str]); 4] = [
             "libmpi_usempif08.so.40",
             "libmpi_usempi_ignore_tkr.so.40",
             "libmpi_cxx.so.40",
+            "liboshmem.so.40",
         ],
     ),
     (Kind::Support, &["libopen-pal.so.40", "libopen-pal.so.80", "libopen-rte.so.40"]),
@@ -45,7 +46,7 @@ const SONAMES: [(Kind, &[&str]); 4] = [
 
 /// The quick test that nearly every library fails.
 pub fn may_be_mpi(name: &[u8]) -> bool {
-    name.starts_with(b"libmpi") || name.starts_with(b"libopen-")
+    name.starts_with(b"libmpi") || name.starts_with(b"libopen-") || name.starts_with(b"liboshmem")
 }
 
 /// Both drafts of the standard ABI and the final one were released under this soname.

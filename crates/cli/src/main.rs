@@ -80,9 +80,11 @@ fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
     let after = |count| words.get(count..).unwrap_or_default();
     // Distributions add a suffix, as in mpicc.tutti.
     match name.split('.').next().unwrap_or(name) {
-        "mpiexec" | "mpirun" => return mpiexec::run(name, after(1)),
-        "mpicc" => return wrapper::run(Language::C, after(1)),
-        "mpicxx" | "mpic++" | "mpiCC" => return wrapper::run(Language::Cxx, after(1)),
+        "mpiexec" | "mpirun" | "oshrun" | "shmemrun" => return mpiexec::run(name, after(1)),
+        "mpicc" | "oshcc" | "shmemcc" => return wrapper::run(Language::C, after(1)),
+        "mpicxx" | "mpic++" | "mpiCC" | "oshc++" | "oshcxx" | "oshCC" | "shmemc++" | "shmemcxx" | "shmemCC" => {
+            return wrapper::run(Language::Cxx, after(1));
+        }
         "mpifort" | "mpif90" | "mpif77" => return wrapper::run(Language::Fortran, after(1)),
         _ => {}
     }
