@@ -59,6 +59,11 @@ impl Access {
         self.complete_at(&peers, completion)
     }
 
+    /// Whether all orders so far have been waited for, and carried out.
+    pub fn is_idle(&self) -> bool {
+        self.outstanding.borrow().is_empty()
+    }
+
     /// Makes `peer` carry out the orders so far before any later one. Packets keep that order by themselves.
     pub fn fence(&self, peer: Peer) -> Result<(), Box<Failure>> {
         if self.offload.is_some() { self.complete(peer, Completion::Remote) } else { Ok(()) }

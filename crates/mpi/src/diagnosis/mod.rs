@@ -100,6 +100,7 @@ impl Witness {
         // A program that calls from a second thread is believed, whatever level it has asked for.
         let is_main_alone = matches!(level, Ok(ThreadLevel::Single | ThreadLevel::Funneled))
             && self.process.sessions.handles().is_empty()
+            && !self.process.has_guest()
             && !process::lock().is_shared();
         if is_main_alone { Some(1) } else { program_threads() }
     }

@@ -22,9 +22,14 @@ pub fn warn(step: &str, error: &Error) {
 
 /// Writes once, so that the lines of several ranks do not mix.
 pub fn print(headline: &str, details: &str) {
+    print_as("rank", headline, details);
+}
+
+/// The same with another word for a rank.
+pub fn print_as(noun: &str, headline: &str, details: &str) {
     let who = match link::launcher().map(|launcher| (launcher.rank(), launcher.spawn_number())) {
-        Ok((rank, Some(job))) => format!("rank {rank} of spawned job {job}"),
-        Ok((rank, None)) => format!("rank {rank}"),
+        Ok((rank, Some(job))) => format!("{noun} {rank} of spawned job {job}"),
+        Ok((rank, None)) => format!("{noun} {rank}"),
         Err(_) => "a process".to_owned(),
     };
     let mut text =

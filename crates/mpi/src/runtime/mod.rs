@@ -1,6 +1,7 @@
 //! What lives from the first open to the last close, where `MPI_Init` and each session count as one open.
 
 mod fork;
+mod guest;
 pub mod link;
 mod teardown;
 pub mod world;
@@ -66,6 +67,8 @@ pub(crate) fn this_thread() -> Thread {
 pub struct State {
     current: RefCell<Option<Rc<Runtime>>>,
     opens: Cell<usize>,
+    /// Whether one of them is OpenSHMEM's.
+    has_guest: Cell<bool>,
     /// The thread that is in the last close. Callbacks run there, so other threads can get the lock meanwhile.
     closer: Cell<Option<Thread>>,
     /// The thread that called `MPI_Init`, and its level. With sessions alone, the thread that opened the first.

@@ -12,10 +12,10 @@ use std::os::unix::net::SocketAddr;
 use tutti_sys::socket::{self, Connection, Listener};
 
 #[derive(Clone, Copy)]
-pub(super) struct SocketName(pub(super) usize);
+pub struct SocketName(pub usize);
 
 impl SocketName {
-    pub(super) fn fresh() -> Self {
+    pub fn fresh() -> Self {
         Self(tutti_sys::process::random() as usize)
     }
 
@@ -28,15 +28,15 @@ impl SocketName {
     }
 }
 
-pub(super) struct Inbox(Listener);
+pub struct Inbox(Listener);
 
 impl Inbox {
-    pub(super) fn open(name: SocketName) -> io::Result<Self> {
+    pub fn open(name: SocketName) -> io::Result<Self> {
         Listener::bind(&name.text()).map(Self)
     }
 
     /// Anyone can connect to an abstract socket, so what other users have left is thrown away.
-    pub(super) fn take(self) -> io::Result<OwnedFd> {
+    pub fn take(self) -> io::Result<OwnedFd> {
         while let Some(connection) = self.0.accept()? {
             if connection.peer()?.is_same_user
                 && socket::is_readable(&connection)
@@ -50,7 +50,7 @@ impl Inbox {
     }
 }
 
-pub(super) fn deliver(inbox: SocketName, segment: BorrowedFd<'_>) -> io::Result<()> {
+pub fn deliver(inbox: SocketName, segment: BorrowedFd<'_>) -> io::Result<()> {
     let connection = Connection::connect_nonblocking(&inbox.text())?;
     if !connection.peer()?.is_same_user {
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, "that process belongs to another user"));

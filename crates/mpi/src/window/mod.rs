@@ -16,7 +16,7 @@ mod create;
 mod epoch;
 mod exposed;
 mod far;
-mod handover;
+pub mod handover;
 mod hints;
 mod offer;
 mod passive;

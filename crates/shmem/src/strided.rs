@@ -1,0 +1,167 @@
+//! Puts and gets of blocks that lie a fixed distance apart.
+
+use tutti_datatype::{Basic, Buffer, Datatype};
+use tutti_mpi::error::{Error, Result};
+
+use crate::call::{self, Call, bytes_of, invalid, require_pointer};
+use crate::context::Ctx;
+use crate::place::Location;
+use crate::rma::copy;
+
+/// One side of a transfer, in bytes.
+#[derive(Clone, Copy)]
+struct Series {
+    first: *mut u8,
+    stride: isize,
+    block: usize,
+    blocks: usize,
+    /// From the lowest byte to the first block.
+    lead: usize,
+    extent: usize,
+}
+
+impl Series {
+    fn new(first: *const u8, stride: isize, block: usize, blocks: usize, width: usize) -> Result<Self> {
+        let (block, step) = (bytes_of(block, width)?, stride.checked_mul(width as isize));
+        bytes_of(blocks, block)?;
+        let series = || {
+            let reach = step?.checked_mul(blocks as isize - 1)?;
+            let (lead, extent) = (reach.min(0).unsigned_abs(), reach.unsigned_abs().checked_add(block)?);
+            Some(Self { first: first.cast_mut(), stride: step?, block, blocks, lead, extent })
+        };
+        series().ok_or_else(|| too_far(stride))
+    }
+
+    fn lowest(self) -> *const u8 {
+        self.first.wrapping_sub(self.lead)
+    }
+
+    fn moved_to(self, lowest: usize) -> Self {
+        Self { first: (lowest + self.lead) as _, ..self }
+    }
+
+    unsafe fn copy_from(self, source: Self) {
+        let (mut to, mut from) = (self.first, source.first);
+        for _ in 0..self.blocks {
+            // SAFETY: the caller vouches for both series.
+            unsafe { copy(to, from, self.block) };
+            (to, from) = (to.wrapping_offset(self.stride), from.wrapping_offset(source.stride));
+        }
+    }
+
+    unsafe fn buffer(self) -> Result<Buffer> {
+        let layout = Datatype::hvector(self.blocks, self.block, self.stride, &Datatype::basic(Basic::Byte));
+        // SAFETY: the caller vouches for the series.
+        Ok(unsafe { Buffer::new(self.first, 1, &layout.map_err(|_| too_far(self.stride))?) })
+    }
+}
+
+#[cold]
+fn too_far(stride: isize) -> Error {
+    invalid(format!("A stride of {stride} leads out of the address space."))
+}
+
+#[inline]
+pub unsafe fn iput(
+    call: Call,
+    ctx: Ctx,
+    dest: *mut u8,
+    source: *const u8,
+    dest_stride: isize,
+    source_stride: isize,
+    count: usize,
+    width: usize,
+    pe: i32,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { ibput(call, ctx, dest, source, dest_stride, source_stride, 1, count, width, pe) }
+}
+
+#[inline]
+pub unsafe fn iget(
+    call: Call,
+    ctx: Ctx,
+    dest: *mut u8,
+    source: *const u8,
+    dest_stride: isize,
+    source_stride: isize,
+    count: usize,
+    width: usize,
+    pe: i32,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { ibget(call, ctx, dest, source, dest_stride, source_stride, 1, count, width, pe) }
+}
+
+#[inline(never)]
+pub unsafe fn ibput(
+    call: Call,
+    ctx: Ctx,
+    dest: *mut u8,
+    source: *const u8,
+    dest_stride: isize,
+    source_stride: isize,
+    block: usize,
+    blocks: usize,
+    width: usize,
+    pe: i32,
+) {
+    call::run(call, |world| {
+        let pe = ctx.world_pe(pe, dest)?;
+        if block == 0 || blocks == 0 {
+            return Ok(());
+        }
+        require_pointer("source", source)?;
+        let to = Series::new(dest, dest_stride, block, blocks, width)?;
+        let from = Series::new(source, source_stride, block, blocks, width)?;
+        call::count_access(pe, from.block * blocks);
+        match world.locate("destination", to.lowest(), to.extent, pe)? {
+            Location::Direct(there) => {
+                // SAFETY: the one series is symmetric memory, and the caller vouches for the other.
+                unsafe { to.moved_to(there as usize).copy_from(from) };
+                world.wake(pe);
+                Ok(())
+            }
+            Location::Far(there) => world.order(ctx, |orders| {
+                // SAFETY: the caller vouches for the source.
+                unsafe { orders.put(pe, to.moved_to(there).buffer()?, &from.buffer()?) }?;
+                orders.finish(pe)
+            }),
+        }
+    })
+}
+
+#[inline(never)]
+pub unsafe fn ibget(
+    call: Call,
+    ctx: Ctx,
+    dest: *mut u8,
+    source: *const u8,
+    dest_stride: isize,
+    source_stride: isize,
+    block: usize,
+    blocks: usize,
+    width: usize,
+    pe: i32,
+) {
+    call::run(call, |world| {
+        let pe = ctx.world_pe(pe, source)?;
+        if block == 0 || blocks == 0 {
+            return Ok(());
+        }
+        require_pointer("destination", dest)?;
+        let to = Series::new(dest, dest_stride, block, blocks, width)?;
+        let from = Series::new(source, source_stride, block, blocks, width)?;
+        call::count_access(pe, from.block * blocks);
+        match world.locate_source(from.lowest(), from.extent, pe)? {
+            // SAFETY: the one series is symmetric memory, and the caller vouches for the other.
+            Location::Direct(there) => unsafe { to.copy_from(from.moved_to(there as usize)) },
+            Location::Far(there) => world.order(ctx, |orders| {
+                // SAFETY: the caller vouches for the destination.
+                unsafe { orders.get(pe, from.moved_to(there).buffer()?, &to.buffer()?) };
+                orders.finish(pe)
+            })?,
+        }
+        Ok(())
+    })
+}
