@@ -31,3 +31,5 @@ pub mod tools;
 pub mod topology;
 pub mod watch;
 pub mod window;
+
+pub use self::diagnosis::teams::TeamChannel;

@@ -37,6 +37,7 @@ pub struct Process {
     pub(crate) profile: Profile,
     pub(crate) check: crate::check::State,
     pub(crate) dynamic: crate::dynamic::State,
+    pub(crate) team_lister: Cell<Option<crate::diagnosis::teams::TeamLister>>,
     pub(crate) lifecycle: runtime::State,
     pub(crate) engine: Cell<Option<&'static Engine>>,
 }
@@ -105,6 +106,7 @@ fn build() {
         profile: Default::default(),
         check: Default::default(),
         dynamic: Default::default(),
+        team_lister: Default::default(),
         lifecycle: Default::default(),
         engine: Default::default(),
     };

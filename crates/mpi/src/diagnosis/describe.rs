@@ -48,7 +48,9 @@ pub(super) fn collectives_begun(process: &Process) -> Vec<Tally> {
         ORDERED_LANES
             .map(|lane| Tally { comm_key: key(channel, channel.context().lane(lane)), count: channel.tags_taken(lane) })
     };
-    comms(process).iter().take(MOST_COMMS).flat_map(|comm| tallies(meeting_place(process, comm))).collect()
+    let (comms, teams) = (comms(process), process.teams());
+    let of_teams = teams.iter().filter(|team| team.counts_calls).map(|team| &*team.channel).take(MOST_COMMS);
+    comms.iter().take(MOST_COMMS).map(|comm| meeting_place(process, comm)).chain(of_teams).flat_map(tallies).collect()
 }
 
 /// The innermost MPI call on this thread's stack, and who made it. A profiling wrapper counts as part of the call.
@@ -116,7 +118,7 @@ fn transfer(process: &Process, comms: &[Rc<Comm>], pending: &Pending) -> Transfe
         (false, known) if !is_collective || known.is_none() => Some(envelope.source).filter(|&it| it != ANY_SOURCE),
         (_, known) => known.and_then(|(comm, peer)| comm.channel().remote().rank_of(peer)).map(|rank| rank as i32),
     };
-    Transfer {
+    let transfer = Transfer {
         origin: origin.unwrap_or_default(),
         is_send,
         peer: peer.map(|peer| peer.0),
@@ -127,6 +129,15 @@ fn transfer(process: &Process, comms: &[Rc<Comm>], pending: &Pending) -> Transfe
         collective: is_collective
             .then(|| meeting.map(|comm| collective(meeting_place(process, comm), envelope)).unwrap_or_default()),
         near_miss: (!is_send && !is_collective).then(|| near_miss(process, comms, pending)).flatten(),
+    };
+    match process.teams().into_iter().find(|team| team.channel.context() == envelope.context.without_lane()) {
+        Some(team) => Transfer {
+            rank: peer.and_then(|peer| team.channel.local().rank_of(peer)).map(|rank| rank as i32),
+            collective: Some(if team.counts_calls { collective(&team.channel, envelope) } else { Collective::default() }),
+            comm: team.name,
+            ..transfer
+        },
+        None => transfer,
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod alone;
 mod describe;
+pub(crate) mod teams;
 
 use std::cell::{Cell, RefCell};
 
