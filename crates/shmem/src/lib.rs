@@ -6,6 +6,7 @@
 
 mod atomic;
 mod call;
+pub mod collective;
 mod context;
 mod far;
 mod globals;
@@ -17,7 +18,7 @@ mod place;
 mod query;
 mod rma;
 mod strided;
-mod team;
+pub mod team;
 mod wait;
 mod word;
 mod world;

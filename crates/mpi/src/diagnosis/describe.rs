@@ -133,7 +133,11 @@ fn transfer(process: &Process, comms: &[Rc<Comm>], pending: &Pending) -> Transfe
     match process.teams().into_iter().find(|team| team.channel.context() == envelope.context.without_lane()) {
         Some(team) => Transfer {
             rank: peer.and_then(|peer| team.channel.local().rank_of(peer)).map(|rank| rank as i32),
-            collective: Some(if team.counts_calls { collective(&team.channel, envelope) } else { Collective::default() }),
+            collective: Some(if team.counts_calls {
+                collective(&team.channel, envelope)
+            } else {
+                Collective::default()
+            }),
             comm: team.name,
             ..transfer
         },
