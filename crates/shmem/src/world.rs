@@ -37,7 +37,7 @@ pub(crate) struct World {
     pub heap: Guarded<RefCell<Heap>>,
     /// Before the segment, so that peers lose their access before the memory goes.
     pub exposed: Guarded<Option<Exposed>>,
-    pub segment: Segment,
+    pub _segment: Segment,
 }
 
 /// What only the holder of the process's lock may touch.

@@ -61,9 +61,8 @@ extern "C" fn in_child() {
     for (backed, copy) in shared.globals.iter().zip(copies) {
         let (len, flags) = (backed.pages.len(), libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED);
         // SAFETY: the copy has the contents of the pages that it replaces.
-        if copy
-            .is_none_or(|copy| unsafe { libc::mremap(copy, len, len, flags, backed.pages.start) } == libc::MAP_FAILED)
-        {
+        let moved = copy.map(|copy| unsafe { libc::mremap(copy, len, len, flags, backed.pages.start) });
+        if moved.is_none_or(|moved| moved == libc::MAP_FAILED) {
             copy_on_write(backed);
         }
     }

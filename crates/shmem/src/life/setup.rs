@@ -135,7 +135,7 @@ pub(super) fn build(process: &Process, key: Context) -> Result<World> {
         members: Guarded::new(members),
         heap: Guarded::new(RefCell::new(Heap::new(heap_start, heap_len, segment.alignment, is_debugged))),
         exposed: Guarded::new(exposed),
-        segment,
+        _segment: segment,
     })
 }
 
