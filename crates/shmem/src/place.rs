@@ -203,5 +203,5 @@ impl World {
 
 #[cold]
 fn misaligned(what: &str, address: usize, width: usize) -> Error {
-    invalid(format!("The {what} is at {address:#x}, which is not a multiple of its size, {width} bytes."))
+    invalid(format!("The {what} is at {address:#x}, which is not aligned to its size, {width} bytes."))
 }

@@ -14,7 +14,8 @@ use crate::heap::Heap;
 use crate::life::{Members, Segment};
 use crate::place::Place;
 
-pub(crate) const SCRATCH_BYTES: usize = 4 << 20;
+/// A multiple of every page size.
+pub(crate) const SCRATCH_BYTES: usize = 64 << 10;
 
 static CURRENT: AtomicPtr<World> = AtomicPtr::new(ptr::null_mut());
 
@@ -24,9 +25,6 @@ pub(crate) struct World {
     pub size: u32,
     /// Fresh for each initialization, and equal on all PEs.
     pub key: Context,
-    pub is_crowded: bool,
-    /// Whether some PE is not direct. All PEs agree on it.
-    pub is_spread: bool,
     pub runs_one_program: bool,
     /// How often a wait looks before it takes the lock.
     pub spins: u32,

@@ -125,8 +125,6 @@ pub(super) fn build(process: &Process, key: Context) -> Result<World> {
         me,
         size,
         key,
-        is_crowded: engine.is_crowded(),
-        is_spread,
         runs_one_program: offers.iter().all(|offer| offer.fingerprint == image.fingerprint),
         spins: if yields || is_spread || forces_messages { 0 } else { SPINS },
         places,
