@@ -19,13 +19,15 @@ const TEAMS: u64 = u64::from_be_bytes(*b"theTeams");
 /// A split team's handle has its slot in the low bits, and above them a serial number that is never 0.
 const SLOT_BITS: u32 = 32;
 
+type Slot = Option<(TeamHandle, Rc<Team>)>;
+
 pub(crate) struct Teams {
     pub selection: Rc<Selection>,
     pub active_sets: ActiveSets,
     pub datatypes: Datatypes,
     world: Rc<Team>,
     shared: Rc<Team>,
-    slots: RefCell<Vec<Option<(TeamHandle, Rc<Team>)>>>,
+    slots: RefCell<Vec<Slot>>,
     vacant: RefCell<Vec<usize>>,
 }
 
