@@ -14,3 +14,6 @@ mod objects;
 mod fortran;
 // After `fortran`, whose macros it uses.
 mod f;
+
+// Exports OpenSHMEM.
+use tutti_shmem_capi as _;

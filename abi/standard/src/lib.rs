@@ -8,3 +8,6 @@ mod common;
 mod fortran;
 // After `fortran`, whose macros it uses.
 mod f;
+
+// Exports OpenSHMEM.
+use tutti_shmem_capi as _;

@@ -31,7 +31,7 @@ impl Function {
             _ if arguments.contains(&"PE_size") => {
                 "Among::ActiveSet { start: PE_start, log_stride: logPE_stride, size: PE_size }"
             }
-            Some(&"team") if self.handler.starts_with("collective::") => {
+            Some(&"team") if self.handler.starts_with("collective::") && !self.name.ends_with("scan") => {
                 arguments.remove(0);
                 "Among::Team(team)"
             }
