@@ -36,7 +36,7 @@ fn with_mpicc(folder: &Path) -> Result {
 
 fn with_pkg_config(folder: &Path) -> Result {
     let project = Project::new(folder)?;
-    for package in ["tutti", "mpi", "mpi-c", "mpi-cxx", "ompi-c", "ompi-cxx"] {
+    for package in ["tutti", "mpi", "mpi-c", "mpi-cxx", "ompi-c", "ompi-cxx", "oshmem"] {
         let mut query = Command::new("pkg-config");
         query.env("PKG_CONFIG_PATH", project.prefix.join("lib/pkgconfig")).args(["--cflags", "--libs", package]);
         let flags = output(&mut query, folder)?;

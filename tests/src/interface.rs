@@ -7,17 +7,18 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 use regex_lite::Regex;
-use tutti_api::table;
+use tutti_api::{shmem, table};
 
 use crate::job::output;
 use crate::needs::{Need, reference_header, trial};
 use crate::{Result, ensure, paths};
 
-const STRICT: [&str; 5] = ["-fsyntax-only", "-pedantic", "-Wall", "-Wextra", "-Werror"];
+pub const STRICT: [&str; 5] = ["-fsyntax-only", "-pedantic", "-Wall", "-Wextra", "-Werror"];
 
 /// What programs that mix C and Fortran need, and the standard ABI leaves out.
 const FORTRAN_SENTINELS: [&str; 4] =
     ["MPI_F_STATUS_IGNORE", "MPI_F_STATUSES_IGNORE", "MPI_F08_STATUS_IGNORE", "MPI_F08_STATUSES_IGNORE"];
+const SHMEM_HANDLES: [&str; 3] = ["oshmem_ctx_default", "oshmem_team_world", "oshmem_team_shared"];
 const STATUS_CONVERSIONS: [&str; 6] = ["c2f", "f2c", "c2f08", "f082c", "f2f08", "f082f"];
 
 fn status_conversions() -> impl Iterator<Item = String> {
@@ -101,6 +102,8 @@ fn exports_match(folder: &Path) -> Result {
     let functions = table::functions();
     let names = functions.iter().flat_map(|function| function.forms().iter().map(|&form| function.c_name(form)));
     let standard = names.flat_map(|name| [format!("P{name}"), name]);
+    let shmem = shmem::functions().into_iter().flat_map(|function| [function.twin(), function.name]);
+    let standard = standard.chain(shmem).chain(SHMEM_HANDLES.map(String::from));
     let wanted = standard.chain(status_conversions()).chain(FORTRAN_SENTINELS.map(String::from)).collect();
     let mut exports = captures(r"(?m)(\S+)$", &symbols)?;
     let is_fortran = Regex::new(r"^(p?mpi_\w+_|tutti_f_\w+)$")?;

@@ -24,6 +24,7 @@ mod open_mpi;
 mod paths;
 mod prebuilt;
 mod profile;
+mod shmem_interface;
 mod ucc;
 mod valgrind;
 
@@ -46,6 +47,7 @@ fn main() -> ExitCode {
         prebuilt::trials(),
         open_mpi::trials(),
         profile::trials(),
+        shmem_interface::trials(),
         ucc::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()

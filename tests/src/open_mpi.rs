@@ -18,14 +18,14 @@ const OBJECTS: &str = include_str!("../../abi/ompi/objects.txt");
 /// Names in the headers that are fields, strings, functions or no constant of the ABI.
 const NOT_NUMBERS: &str = "^MPI_(SOURCE|TAG|ERROR|INFO_KEY_SESSION_PSET_SIZE|ATTR_PREDEFINED_KEY_MAX|\\w+_FN|F(08)?_STATUS(ES)?_IGNORE|COMBINER_\\w+_INTEGER)$";
 
-struct Peer {
-    version: &'static str,
+pub struct Peer {
+    pub version: &'static str,
     /// Holds `include/mpi.h` and `lib/libmpi.so`.
-    prefix: PathBuf,
-    remedy: &'static str,
+    pub prefix: PathBuf,
+    pub remedy: &'static str,
 }
 
-fn peers() -> [Peer; 2] {
+pub fn peers() -> [Peer; 2] {
     let debian = format!("/usr/lib/{}-linux-gnu/openmpi", env::consts::ARCH).into();
     let cached = || env::home_dir().unwrap_or_default().join(".cache/tutti-peers/ompi");
     let conda = env::var_os("TUTTITEST_OPEN_MPI_5").map_or_else(cached, PathBuf::from);
@@ -58,7 +58,7 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-fn compiler(name: &str, peer: &Path) -> Command {
+pub fn compiler(name: &str, peer: &Path) -> Command {
     let mut command = Command::new(name);
     command.args(["-w", "-DOMPI_OMIT_MPI1_COMPAT_DECLS=0", "-I"]).arg(peer.join("include"));
     command
@@ -107,7 +107,7 @@ fn constants_match(peer: &Path, folder: &Path) -> Result {
 }
 
 /// The size of each exported object, and 0 for each function.
-fn symbols(library: &Path, folder: &Path) -> Result<BTreeMap<String, u64>> {
+pub fn symbols(library: &Path, folder: &Path) -> Result<BTreeMap<String, u64>> {
     let listing = output(Command::new("nm").args(["-DP", "-td", "--defined-only"]).arg(library), folder)?;
     let symbol = |line: &str| match line.split(' ').collect::<Vec<_>>()[..] {
         [name, "T" | "W", ..] => Some((name.to_owned(), 0)),
@@ -143,7 +143,7 @@ fn exports_match(peer: &Path, folder: &Path) -> Result {
 }
 
 /// The program is linked with the peer's libraries, and checks that ours have taken their place.
-fn runs(peer: &Path, folder: &Path, compiler_name: &str, program: &str, libraries: &[&str]) -> Result {
+pub fn runs(peer: &Path, folder: &Path, compiler_name: &str, program: &str, libraries: &[&str]) -> Result {
     let mut build = compiler(compiler_name, peer);
     build.arg(paths::source("tests/programs").join(program)).args(["-o", "program", "-Wl,--allow-shlib-undefined"]);
     output(build.arg("-L").arg(peer.join("lib")).args(libraries), folder)?;

@@ -20,7 +20,14 @@ pub fn all() -> Vec<(&'static str, String)> {
             .replace("@BASE@", base)
             .replace("@PROTOTYPES@\n", &prototypes)
     };
-    let own = include_str!("../../shmem/hints.h.in").to_owned() + &prototypes(&extensions, |it| it.name.clone());
+    let mut own = include_str!("../../shmem/hints.h.in").to_owned() + &prototypes(&extensions, |it| it.name.clone());
+    // As in Open MPI, a typed extension also answers without its `x`.
+    for Function { name, .. } in extensions.iter().filter(|it| !it.element.name.is_empty()) {
+        let short = name.replace("shmemx_", "shmem_");
+        if standard.iter().all(|it| it.name != short) {
+            own += &format!("#define {short} {name}\n");
+        }
+    }
     let mut headers = vec![
         ("shmem.h", main),
         ("pshmem.h", further("pshmem", "the profiling interface", "shmem", prototypes(&standard, Function::twin))),

@@ -48,7 +48,15 @@ pub unsafe fn compare_swap<T: Element>(dest: *mut T, expected: T, new: T, pe: i3
 }
 
 #[inline(never)]
-pub unsafe fn compare_swap_nbi<T: Element>(old: *mut T, dest: *mut T, expected: T, new: T, pe: i32, ctx: Ctx, call: Call) {
+pub unsafe fn compare_swap_nbi<T: Element>(
+    old: *mut T,
+    dest: *mut T,
+    expected: T,
+    new: T,
+    pe: i32,
+    ctx: Ctx,
+    call: Call,
+) {
     required(old, "fetch", call).write(compare_swap(dest, expected, new, pe, ctx, call));
 }
 

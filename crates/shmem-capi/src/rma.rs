@@ -30,13 +30,13 @@ macro_rules! contiguous {
 }
 
 macro_rules! strided {
-    ($($name:ident),*) => {$(
+    ($($name:ident($($count:ident),*)),*) => {$(
         #[inline(never)]
         pub unsafe fn $name(
-            dest: *mut u8, source: *const u8, dest_stride: isize, source_stride: isize, count: usize, pe: i32,
+            dest: *mut u8, source: *const u8, dest_stride: isize, source_stride: isize, $($count: usize,)* pe: i32,
             width: usize, ctx: Ctx, call: Call,
         ) {
-            shmem::$name(call, ctx, dest, source, dest_stride, source_stride, count, width, pe);
+            shmem::$name(call, ctx, dest, source, dest_stride, source_stride, $($count,)* width, pe);
         }
     )*};
 }
@@ -54,7 +54,7 @@ macro_rules! signalling {
 }
 
 contiguous!(put, get, put_nbi, get_nbi);
-strided!(iput, iget);
+strided!(iput(count), iget(count), ibput(block, blocks), ibget(block, blocks));
 signalling!(put_signal, put_signal_nbi);
 
 fn signal_operation(operation: i32, call: Call) -> Amo {

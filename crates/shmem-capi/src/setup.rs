@@ -1,7 +1,7 @@
 //! Start, end and queries.
 
-pub use tutti_shmem::{finalize, init, my_pe, n_pes};
 use tutti_shmem::{self as shmem, Call};
+pub use tutti_shmem::{finalize, init, my_pe, n_pes};
 
 use crate::required;
 

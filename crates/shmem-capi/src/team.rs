@@ -22,14 +22,28 @@ pub unsafe fn get_config(team: TeamHandle, mask: i64, config: *mut Config, call:
 }
 
 pub unsafe fn split_strided(
-    parent: TeamHandle, start: i32, stride: i32, size: i32, config: *const Config, mask: i64, new: *mut TeamHandle, call: Call,
+    parent: TeamHandle,
+    start: i32,
+    stride: i32,
+    size: i32,
+    config: *const Config,
+    mask: i64,
+    new: *mut TeamHandle,
+    call: Call,
 ) -> i32 {
     team::split_strided(call, parent, start, stride, size, config.as_ref(), mask, new.as_mut())
 }
 
 pub unsafe fn split_2d(
-    parent: TeamHandle, x_range: i32, x_config: *const Config, x_mask: i64, x: *mut TeamHandle,
-    y_config: *const Config, y_mask: i64, y: *mut TeamHandle, call: Call,
+    parent: TeamHandle,
+    x_range: i32,
+    x_config: *const Config,
+    x_mask: i64,
+    x: *mut TeamHandle,
+    y_config: *const Config,
+    y_mask: i64,
+    y: *mut TeamHandle,
+    call: Call,
 ) -> i32 {
     team::split_2d(call, parent, x_range, x_config.as_ref(), x_mask, x.as_mut(), y_config.as_ref(), y_mask, y.as_mut())
 }
