@@ -3,5 +3,5 @@
 // ranks: 3
 // library: ucc
 // flags: --mca coll_base_verbose 1 --mca coll_ucc_enable 1 --mca coll_ucc_priority 100
-// stderr: allreduce of 24000 bytes on 3 ranks: component ucc
+// stderr: allreduce of 64 bytes on 3 ranks: component ucc
 #include "collectives-agree-on-teams-and-active-sets.c"
