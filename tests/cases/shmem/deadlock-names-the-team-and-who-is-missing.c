@@ -4,9 +4,9 @@
 // flags: none
 // flags: --mca osc message
 // exit: nonzero
-// stderr: deadlock on the team \(start 1, stride -1, size 2\)
+// stderr: deadlock: 
 // stderr: shmem_barrier_all.*SHMEM_TEAM_WORLD
-// stderr: shmem_int_sum_reduce, which \w+ 0 has not entered
+// stderr: shmem_int_sum_reduce on the team \(start 1, stride -1, size 2\), which \w+ 0 has not entered
 #include <shmem.h>
 
 #include "check.h"

@@ -38,8 +38,8 @@ pub fn cycle(survey: &Survey) -> Option<Cycle> {
     let first_need = |rank: u32| {
         waits(survey.ranks.get(rank as usize)?).iter().find_map(|wait| {
             let of_transfer =
-                |transfer| Some((absent(survey, wait, transfer).next().or(transfer.peer)?, &*transfer.comm));
-            wait.transfers.iter().find_map(of_transfer).or(wait.peers.first().map(|run| (run.first, "")))
+                |transfer| Some((absent(survey, wait, transfer).next().or(transfer.peer)?, Some(&*transfer.comm)));
+            wait.transfers.iter().find_map(of_transfer).or(wait.peers.first().map(|run| (run.first, None)))
         })
     };
     let mut reached_from = HashMap::new();
@@ -56,9 +56,12 @@ pub fn cycle(survey: &Survey) -> Option<Cycle> {
             let (mut ranks, mut comms): (Vec<_>, Vec<_>) = path[entry..].iter().copied().unzip();
             let lowest = (0..ranks.len()).min_by_key(|&place| ranks[place])?;
             ranks.rotate_left(lowest);
-            comms.retain(|comm| !comm.is_empty());
+            comms.retain(|comm| *comm != Some(""));
             comms.dedup();
-            return Some(Cycle { ranks, comm: (comms.len() == 1).then(|| comms[0].to_owned()) });
+            return Some(Cycle {
+                ranks,
+                comm: comms.first().copied().flatten().filter(|_| comms.len() == 1).map(str::to_owned),
+            });
         }
     }
     None
