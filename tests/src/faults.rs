@@ -15,6 +15,7 @@ use crate::{Result, ensure};
 
 /// A service thread's steps can shift the numbers from one run to the next, so a walk may pass over a step.
 const MOST_WALKS: usize = 20;
+const CLEAN_ERROR: &str = r"\): (MPI_\w+ failed with MPI_ERR_\w+|shmem_\w+ failed)\n.*made to fail by fault_step";
 
 pub fn walk(case: &Case, folder: &Path, watch: Watch) -> Result {
     case.for_each_run(folder, watch, |run| {
@@ -65,6 +66,6 @@ fn judge(case: &Case, ended: &Ended, size: usize, sound: &Ended) -> Result {
     let is_clean_error = ended.status.code() == Some(1)
         && !ended.stdout.contains("FAIL ")
         && !ended.stderr.contains("killed by")
-        && Regex::new(r"\): MPI_\w+ failed with MPI_ERR_\w+\n.*made to fail by fault_step")?.is_match(&ended.stderr);
+        && Regex::new(CLEAN_ERROR)?.is_match(&ended.stderr);
     if is_clean_error { Ok(()) } else { case.judge(ended, size) }
 }

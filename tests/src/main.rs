@@ -25,6 +25,7 @@ mod paths;
 mod prebuilt;
 mod profile;
 mod shmem_interface;
+mod shmem;
 mod ucc;
 mod valgrind;
 
@@ -48,6 +49,7 @@ fn main() -> ExitCode {
         open_mpi::trials(),
         profile::trials(),
         shmem_interface::trials(),
+        shmem::trials(),
         ucc::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()

@@ -184,13 +184,13 @@ fn rows(list: &Value) -> &[Value] {
 }
 
 /// The data in both files.
-struct Run {
-    page: Value,
+pub struct Run {
+    pub page: Value,
     trace: Value,
 }
 
 impl Run {
-    fn new(folder: &Path, arguments: &[&str], status: i32) -> Result<Self> {
+    pub fn new(folder: &Path, arguments: &[&str], status: i32) -> Result<Self> {
         let ended = mpiexec(folder, &[&["--profile", "page.html", "--trace", "trace.json"], arguments].concat())?;
         assert_eq!(ended.status.code(), Some(status), "{ended}");
         let page = fs::read_to_string(folder.join("page.html"))?;
@@ -210,7 +210,7 @@ impl Run {
         }
     }
 
-    fn count(&self, rank: usize, call: &str) -> u64 {
+    pub fn count(&self, rank: usize, call: &str) -> u64 {
         rows(&self.page["ranks"][rank]["calls"])
             .iter()
             .filter(|row| row[0] == call)
@@ -218,7 +218,7 @@ impl Run {
             .sum()
     }
 
-    fn events(&self, name: &str) -> impl Iterator<Item = &Value> {
+    pub fn events(&self, name: &str) -> impl Iterator<Item = &Value> {
         rows(&self.trace["traceEvents"]).iter().filter(move |event| event["name"] == name)
     }
 }

@@ -56,7 +56,10 @@ pub fn command(parser: &mut Parser) -> Result<ExitCode> {
 }
 
 fn compiler_for(program: &Path) -> Option<&'static str> {
+    let uses_shmem = || fs::read(program).is_ok_and(|text| text.windows(8).any(|word| word == b"shmem.h>"));
     match program.extension()?.to_str()? {
+        "c" if uses_shmem() => Some("oshcc"),
+        "cc" | "cpp" | "cxx" | "C" if uses_shmem() => Some("oshc++"),
         "c" => Some("mpicc"),
         "cc" | "cpp" | "cxx" | "C" => Some("mpicxx"),
         "f" | "F" | "f90" | "F90" | "f08" | "F08" => Some("mpifort"),
