@@ -24,8 +24,8 @@ mod open_mpi;
 mod paths;
 mod prebuilt;
 mod profile;
-mod shmem_interface;
 mod shmem;
+mod shmem_interface;
 mod ucc;
 mod valgrind;
 
