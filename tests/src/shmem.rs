@@ -54,6 +54,7 @@ pub fn trials() -> Vec<Trial> {
         with("errors_name_the_pe_the_call_and_the_value", |folder, nodes| expect(ERRORS, folder, nodes)),
         with("each_way_to_exit_ends_the_job", |folder, nodes| expect(EXITS, folder, nodes)),
         with("deadlocks_name_each_call_and_line", |folder, nodes| expect(DEADLOCKS, folder, nodes)),
+        with("variables_are_heeded", variables_are_heeded),
         with("inspect_shows_the_calls", inspect_shows_the_calls),
         with("profile_counts_are_exact", profile_counts_are_exact),
     ]
@@ -71,6 +72,20 @@ fn expect(endings: &[Ending], folder: &Path, nodes: &str) -> Result {
         }
     }
     ensure(complaints.is_empty(), complaints)
+}
+
+fn variables_are_heeded(folder: &Path, nodes: &str) -> Result {
+    for (settings, status, pattern) in [
+        ("SHMEM_SYMMETRIC_SIZE=lots", 1, r#"shmem_init failed\n.*SHMEM_SYMMETRIC_SIZE is "lots""#),
+        ("SMA_SYMMETRIC_SIZE=2M SHMEM_INFO=1", 0, r"^Tutti .*OpenSHMEM 1\.5\n.*2097152 bytes"),
+    ] {
+        let mut oshrun = paths::tool("oshrun")?;
+        oshrun.envs(settings.split(' ').filter_map(|setting| setting.split_once('=')));
+        oshrun.args(["--mca", "pretend_nodes", nodes, "-n", "3", "./program", "nothing"]);
+        let ended = job::run(&mut oshrun, folder, Duration::from_secs(60), None)?;
+        ensure(ended.status.code() == Some(status) && Regex::new(pattern)?.is_match(&ended.stderr), ended)?;
+    }
+    Ok(())
 }
 
 fn inspect_shows_the_calls(folder: &Path, nodes: &str) -> Result {

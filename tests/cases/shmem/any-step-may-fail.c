@@ -3,7 +3,7 @@
 // ranks: 2
 // flags: none
 // flags: --mca pretend_nodes 2
-// faults: exposing memory to other nodes
+// faults: reserving addresses for the heap; completing operations; waiting for the other PEs
 #include <shmem.h>
 #include "holdings.h"
 
