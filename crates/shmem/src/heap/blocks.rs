@@ -104,13 +104,13 @@ mod tests {
 
     proptest! {
         #[test]
-        fn blocks_never_overlap_and_all_comes_back(steps in prop::collection::vec((0..3, 1..6000usize, 0..10), 0..60)) {
+        fn blocks_never_overlap_and_all_comes_back(steps in prop::collection::vec((0..3, 1..6000usize, 0..10u32), 0..60)) {
             let (mut blocks, mut held) = (Blocks::new(LEN), Vec::new());
             for (kind, size, shift) in steps {
                 let chosen = size % held.len().max(1);
                 if kind == 0 || held.is_empty() {
-                    let start = blocks.allocate(size, 1 << shift);
-                    prop_assert!(start.is_none_or(|start| start.is_multiple_of(GRAIN.max(1 << shift))));
+                    let start = blocks.allocate(size, 1usize << shift);
+                    prop_assert!(start.is_none_or(|start| start.is_multiple_of(GRAIN.max(1usize << shift))));
                     held.extend(start.map(|start| (start, size)));
                 } else if kind == 1 {
                     blocks.release(held.swap_remove(chosen).0);
