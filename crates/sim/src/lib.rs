@@ -1,0 +1,1 @@
+//! The simulator: a described machine, the flows that share its links, and the clock of the ranks that run on it.
