@@ -55,10 +55,10 @@ impl Reporter {
 
 static PREPARED: OnceLock<Prepared> = OnceLock::new();
 
-pub(crate) fn report_to(reporter: Reporter) {
+pub(crate) fn report_to(reporter: Reporter, host: String) {
     PREPARED.get_or_init(|| Prepared {
         reporter,
-        host: process::host_name(),
+        host,
         program: std::env::current_exe().unwrap_or_default(),
         directory: std::env::current_dir().unwrap_or_default(),
     });

@@ -18,3 +18,4 @@ pub use crash::Crash;
 pub use deputy::tutti_command;
 pub use fields::{Field, Fields};
 pub use launcher::{BootError, Launcher, abort_status};
+pub use nodes::Simulated;

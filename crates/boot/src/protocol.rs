@@ -17,9 +17,11 @@ use crate::{Crash, Field, Fields};
 /// Names the abstract socket on which `mpiexec` listens.
 pub const SOCKET_VARIABLE: &str = "TUTTI_LAUNCHER_SOCKET";
 pub const RANK_VARIABLE: &str = "TUTTI_LAUNCHER_RANK";
+/// Set for the ranks of a simulated job.
+pub const SIMULATED_VARIABLE: &str = "TUTTI_LAUNCHER_SIMULATES";
 
 /// Changes when old and new would misunderstand each other.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 /// What a rank is told about itself and its job.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,6 +36,7 @@ pub struct Identity {
     /// The number by which `mpiexec` calls a spawned job, or 0.
     pub spawn: u32,
     pub spans_nodes: bool,
+    pub is_simulated: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,7 +47,7 @@ pub enum Message {
         rank: u32,
     },
     /// Accepts it, and carries the segment, the board, perhaps a profile's records or a parent's greeting, and on
-    /// several nodes the directory and the rank's listener.
+    /// several nodes the directory and the rank's listener. A simulation has its scheduler in place of the listener.
     Welcome(Identity),
     /// A living process already is that rank, so the asker is a program that the rank started.
     Taken,
@@ -113,10 +116,10 @@ impl Message {
         match self {
             Self::Hello { version, rank } => format!("hello\0{version}\0{rank}"),
             Self::Welcome(identity) => {
-                let Identity { job, rank, size, app_number, app_size, universe_size, is_crowded, spawn, spans_nodes } =
-                    identity;
+                let Identity { job, rank, size, app_number, app_size, universe_size, is_crowded, spawn, .. } = identity;
                 let app = format!("{app_number}\0{app_size}");
-                format!("welcome\0{job}\0{rank}\0{size}\0{app}\0{universe_size}\0{is_crowded}\0{spawn}\0{spans_nodes}")
+                let nodes = format!("{}\0{}", identity.spans_nodes, identity.is_simulated);
+                format!("welcome\0{job}\0{rank}\0{size}\0{app}\0{universe_size}\0{is_crowded}\0{spawn}\0{nodes}")
             }
             Self::Taken => "taken".into(),
             Self::Finding => "finding".into(),
@@ -158,6 +161,7 @@ impl Field for Message {
                 is_crowded: next(fields)?,
                 spawn: next(fields)?,
                 spans_nodes: next(fields)?,
+                is_simulated: next(fields)?,
             }),
             "taken" => Self::Taken,
             "finding" => Self::Finding,
@@ -231,6 +235,7 @@ mod tests {
             is_crowded: true,
             spawn: 4,
             spans_nodes: true,
+            is_simulated: true,
         };
         let (near, far) = Connection::pair().unwrap();
         for message in [

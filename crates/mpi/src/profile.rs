@@ -29,7 +29,7 @@ impl Process {
         if profile.recording.borrow().is_none() {
             let memory = Mapping::shared_part(records, launcher.rank() as usize * RECORD_BYTES, RECORD_BYTES)
                 .map_err(|error| Error::new(Class::Other, format!("Cannot map the profile's memory: {error}.")))?;
-            let (host, program) = (tutti_sys::process::host_name(), std::env::args_os().next().unwrap_or_default());
+            let (host, program) = (launcher.host_name(), std::env::args_os().next().unwrap_or_default());
             let identity =
                 Identity { rank: launcher.rank(), ranks: launcher.size(), host: &host, program: program.as_bytes() };
             let (call, start) = profile.opener.get();

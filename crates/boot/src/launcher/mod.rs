@@ -21,7 +21,7 @@ use crate::crash::{self, Reporter};
 use crate::deputy;
 use crate::foreign::{self, Foreign};
 use crate::naming::Errand;
-use crate::nodes::Cluster;
+use crate::nodes::{Cluster, Directory, Simulated};
 use crate::protocol::{Identity, Message, RANK_VARIABLE, SOCKET_VARIABLE, new_job_number};
 use crate::spawn::{Reply, Request};
 
@@ -33,6 +33,7 @@ pub struct Launcher {
     node: OnceLock<Result<Node, String>>,
     records: Option<OwnedFd>,
     parents_greeting: Option<Vec<u64>>,
+    simulation: Option<Simulated>,
     /// A forked child inherits all this, but is not the rank.
     owner: Pid,
 }
@@ -137,7 +138,7 @@ impl Launcher {
             ("command", words.next().unwrap_or_default()),
             ("argv", words.collect::<Vec<_>>().join(" ")),
             ("maxprocs", self.identity.app_size.to_string()),
-            ("host", process::host_name()),
+            ("host", self.host_name()),
             ("arch", env::consts::ARCH.into()),
             ("wdir", env::current_dir().unwrap_or_default().to_string_lossy().into_owned()),
         ];
@@ -149,9 +150,24 @@ impl Launcher {
         self.node().is_crowded
     }
 
-    /// `None` if the job has one node.
+    /// `None` if the job has one node, or is simulated.
     pub fn cluster(&self) -> Option<&Cluster> {
         self.node().cluster.as_ref()
+    }
+
+    pub fn simulation(&self) -> Option<&Simulated> {
+        self.simulation.as_ref()
+    }
+
+    /// Of the real or the simulated nodes.
+    pub fn directory(&self) -> Option<&Arc<Directory>> {
+        self.simulation().map(|simulation| &simulation.directory).or_else(|| Some(&self.cluster()?.directory))
+    }
+
+    /// Of the real or the simulated host.
+    pub fn host_name(&self) -> String {
+        let simulated = |Simulated { directory, .. }: &Simulated| directory.record(directory.node_of(self.rank())).host;
+        self.simulation().map_or_else(process::host_name, simulated)
     }
 
     /// Memory that the node's ranks share. It is empty until one of them sizes it.
@@ -249,9 +265,11 @@ impl Launcher {
     pub fn report_crashes(&'static self) {
         match &self.starter {
             Starter::Nobody => {}
-            Starter::Mpiexec(connection) => crash::report_to(Reporter::Mpiexec(connection)),
+            Starter::Mpiexec(connection) => crash::report_to(Reporter::Mpiexec(connection), self.host_name()),
             Starter::Foreign(foreign) => {
-                foreign.roll().into_iter().for_each(|roll| crash::report_to(Reporter::command(self.rank(), roll)));
+                if let Some(roll) = foreign.roll() {
+                    crash::report_to(Reporter::command(self.rank(), roll), self.host_name());
+                }
             }
         }
     }
@@ -274,7 +292,7 @@ impl Launcher {
 
     fn new(identity: Identity, starter: Starter, node: Option<Node>) -> Self {
         let node = node.map_or_else(OnceLock::new, |node| Ok(node).into());
-        Self { identity, starter, node, records: None, parents_greeting: None, owner: process::id() }
+        Self { identity, starter, node, records: None, parents_greeting: None, simulation: None, owner: process::id() }
     }
 
     fn singleton() -> Result<Self, BootError> {

@@ -8,7 +8,7 @@ use tutti_sys::socket::Connection;
 
 use super::{BootError, Launcher, Node, Starter};
 use crate::board::Board;
-use crate::nodes::Cluster;
+use crate::nodes::{Cluster, Simulated};
 use crate::protocol::{Message, RANK_VARIABLE, VERSION};
 use crate::spawn::unpack;
 
@@ -29,6 +29,8 @@ pub(super) fn join(socket: &str) -> Result<Launcher, BootError> {
     };
     let cluster =
         identity.spans_nodes.then(|| Cluster::take(&mut descriptors)).transpose().map_err(BootError::Memory)?;
+    let simulation =
+        identity.is_simulated.then(|| Simulated::take(&mut descriptors)).transpose().map_err(BootError::Memory)?;
     let mut records = if descriptors.len() > 2 { descriptors.pop() } else { None };
     let [segment, board] = <[OwnedFd; 2]>::try_from(descriptors).map_err(|_| nonsense())?;
     let board = Board::open(board.as_fd(), identity.size).map_err(BootError::Memory)?.into();
@@ -38,7 +40,8 @@ pub(super) fn join(socket: &str) -> Result<Launcher, BootError> {
     // Otherwise progress would show up late, and be lost when another rank's failure ends this one.
     stdio::flush_piped_output_by_line();
     let node = Node { job: identity.job, segment, board, is_crowded: identity.is_crowded, cluster };
-    Ok(Launcher { records, parents_greeting, ..Launcher::new(identity, Starter::Mpiexec(connection), Some(node)) })
+    let launcher = Launcher::new(identity, Starter::Mpiexec(connection), Some(node));
+    Ok(Launcher { records, parents_greeting, simulation, ..launcher })
 }
 
 fn nonsense() -> BootError {

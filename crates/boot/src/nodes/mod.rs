@@ -27,11 +27,30 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// From the last two of the descriptors that a rank is welcomed with: the directory, and its listener.
     pub(crate) fn take(descriptors: &mut Vec<OwnedFd>) -> io::Result<Self> {
-        let (listener, directory) = descriptors.pop().zip(descriptors.pop()).ok_or(io::ErrorKind::InvalidData)?;
-        Ok(Self { directory: Directory::open(directory.as_fd())?.into(), listener })
+        take_directory(descriptors).map(|(directory, listener)| Self { directory, listener })
     }
+}
+
+/// What a rank of a simulated job has in place of a [`Cluster`].
+#[derive(Debug)]
+pub struct Simulated {
+    /// Its nodes are the simulated hosts that have ranks. They have names, but no addresses.
+    pub directory: Arc<Directory>,
+    /// The scheduler's.
+    pub descriptor: OwnedFd,
+}
+
+impl Simulated {
+    pub(crate) fn take(descriptors: &mut Vec<OwnedFd>) -> io::Result<Self> {
+        take_directory(descriptors).map(|(directory, descriptor)| Self { directory, descriptor })
+    }
+}
+
+/// The last two of the descriptors that a rank is welcomed with: the directory, and the way to the others.
+fn take_directory(descriptors: &mut Vec<OwnedFd>) -> io::Result<(Arc<Directory>, OwnedFd)> {
+    let (way, directory) = descriptors.pop().zip(descriptors.pop()).ok_or(io::ErrorKind::InvalidData)?;
+    Ok((Directory::open(directory.as_fd())?.into(), way))
 }
 
 /// What every connection of a job proves that it knows.

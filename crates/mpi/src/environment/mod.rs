@@ -5,7 +5,7 @@ pub mod fortran;
 pub(crate) mod memory_kinds;
 
 pub use tutti_sys::clock;
-pub use tutti_sys::process::host_name as processor_name;
+pub use crate::runtime::link::processor_name;
 use tutti_sys::topology::Topology;
 
 pub use self::allocation::Allocations;

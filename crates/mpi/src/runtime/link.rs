@@ -44,6 +44,12 @@ pub(super) fn expected_rank() -> u32 {
     connected.unwrap_or_else(Launcher::expected_rank)
 }
 
+/// The name of the simulated host, if there is one, and otherwise of this machine.
+pub fn processor_name() -> String {
+    let connected = LAUNCHER.get().and_then(|launcher| launcher.as_ref().ok());
+    connected.map_or_else(tutti_sys::process::host_name, Launcher::host_name)
+}
+
 /// Fails if the launcher has gone. A teardown that never had to wait has not noticed that.
 pub(super) fn check_launcher() -> Result<()> {
     if launcher()?.probe_loss() { Err(launcher_lost()) } else { Ok(()) }

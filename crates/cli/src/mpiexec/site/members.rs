@@ -252,6 +252,7 @@ impl<'a> Members<'a> {
             is_crowded: share.is_crowded,
             spawn: if self.number == FIRST_JOB { 0 } else { self.number },
             spans_nodes: listener.is_some(),
+            is_simulated: false,
         };
         // Without pidfds, the end of the connection has to do.
         let end_watch = (seat.child != Some(pid)).then(|| process::watch(pid).ok()).flatten();
