@@ -6,6 +6,7 @@
 //! An ABI whose integers are not the standard ABI's gets their types by also including `coded.rs`.
 
 pub mod callback;
+mod real_time;
 pub mod tools;
 
 use tutti_capi::arguments::{CValue, abort_on_panic};

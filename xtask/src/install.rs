@@ -71,6 +71,8 @@ pub fn install(prefix: &Path, profile: Profile, only: &[&str]) -> Result<()> {
     }
     let auditor = audit::build()?;
     replace(&prefix.join(audit::INSTALLED), |path| fs::copy(auditor, path).map(drop))?;
+    let preload = audit::build_preload()?;
+    replace(&prefix.join(audit::INSTALLED_PRELOAD), |path| fs::copy(preload, path).map(drop))?;
     fortran::install(prefix, &built)?;
     replace(&prefix.join(audit::INSTALLED_SUPPRESSIONS), |path| fs::write(path, audit::SUPPRESSIONS))?;
     replace(&prefix.join("bin/tutti"), |path| fs::copy(built.join("tutti"), path).map(drop))?;

@@ -12,6 +12,7 @@ pub mod lock;
 pub mod membarrier;
 pub mod memory;
 pub mod process;
+pub mod real_time;
 pub mod scatter;
 pub mod socket;
 pub mod stack;

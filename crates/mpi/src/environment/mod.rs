@@ -4,8 +4,8 @@ mod allocation;
 pub mod fortran;
 pub(crate) mod memory_kinds;
 
-pub use tutti_sys::clock;
 pub use crate::runtime::link::processor_name;
+pub use tutti_sys::clock;
 use tutti_sys::topology::Topology;
 
 pub use self::allocation::Allocations;

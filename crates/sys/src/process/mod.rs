@@ -71,6 +71,22 @@ pub fn is_executable(path: &Path) -> bool {
     CString::new(path.as_os_str().as_bytes()).is_ok_and(|path| unsafe { libc::access(path.as_ptr(), libc::X_OK) } == 0)
 }
 
+/// Whether the program gains privileges of its own when it runs.
+pub fn has_capabilities(path: &Path) -> bool {
+    // SAFETY: both are valid C strings, and with no room the call only gives the size.
+    let size = |path: CString| unsafe {
+        libc::getxattr(path.as_ptr(), c"security.capability".as_ptr(), std::ptr::null_mut(), 0)
+    };
+    CString::new(path.as_os_str().as_bytes()).is_ok_and(|path| size(path) > 0)
+}
+
+/// How many processes and threads this user may have. Root is exempt.
+pub fn user_process_limit() -> Option<u64> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the calls only write to `limit`.
+    unsafe { libc::getuid() != 0 && libc::getrlimit(libc::RLIMIT_NPROC, &mut limit) == 0 }.then_some(limit.rlim_cur)
+}
+
 /// The limit on open files before and after it was raised.
 #[derive(Clone, Copy, Debug)]
 pub struct FileLimit {

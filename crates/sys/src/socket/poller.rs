@@ -60,9 +60,12 @@ impl Poller {
 
     fn wait_for(&self, milliseconds: i32) -> impl Iterator<Item = u64> + use<> {
         let mut events = [libc::epoll_event { events: 0, u64: 0 }; 64];
+        let (fd, room) = (self.0.as_raw_fd(), events.len());
+        // Not through libc, where a timeout would move a simulated rank's clock.
         // SAFETY: `events` has room for as many as the call is told.
-        let count =
-            unsafe { libc::epoll_wait(self.0.as_raw_fd(), events.as_mut_ptr(), events.len() as _, milliseconds) };
+        let count = unsafe {
+            libc::syscall(libc::SYS_epoll_pwait, fd, events.as_mut_ptr(), room, milliseconds, 0usize, 0usize)
+        };
         events.into_iter().take(count.max(0) as usize).map(|event| event.u64)
     }
 
