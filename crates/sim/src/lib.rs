@@ -1,1 +1,3 @@
 //! The simulator: a described machine, the flows that share its links, and the clock of the ranks that run on it.
+
+pub mod platform;
