@@ -1,3 +1,5 @@
 //! The simulator: a described machine, the flows that share its links, and the clock of the ranks that run on it.
 
+pub mod network;
 pub mod platform;
+pub mod settings;
