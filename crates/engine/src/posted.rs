@@ -9,11 +9,12 @@ use crate::{ANY_SOURCE, ANY_TAG, Context, Envelope};
 pub(crate) const BUCKETS: usize = 4096;
 
 /// The first and last entry of each bucket.
-pub(crate) type Buckets<const N: usize> = Box<[[u32; 2]; N]>;
+pub(crate) type Buckets<const N: usize> = tutti_sys::sparse::Pairs<N>;
 
-/// Zeroed by the allocator, so that unused buckets cost no memory.
+/// Zeroed by the kernel, so that unused buckets cost no memory.
 pub(crate) fn empty_buckets<const N: usize>() -> Buckets<N> {
-    vec![[NONE; 2]; N].try_into().expect("the length is N")
+    const { assert!(NONE == 0) };
+    Buckets::default()
 }
 
 pub(crate) struct Posted {

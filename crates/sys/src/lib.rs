@@ -15,6 +15,7 @@ pub mod process;
 pub mod real_time;
 pub mod scatter;
 pub mod socket;
+pub mod sparse;
 pub mod stack;
 pub mod thread;
 pub mod topology;
