@@ -26,7 +26,7 @@ pub fn get_hw_resource_info(process: &Process, hw_info: Out<InfoHandle>) -> Resu
 
 #[inline]
 pub fn wtime() -> f64 {
-    clock::now()
+    clock::wtime()
 }
 
 pub fn wtick() -> f64 {

@@ -11,6 +11,7 @@ use tutti_params::Params;
 use tutti_sys::lock::BiasedLock;
 use tutti_transport::net::Nudger;
 use tutti_transport::shm::{Bellpull, Shm};
+use tutti_transport::sim::Mailbox;
 use tutti_transport::{INLINE_PAYLOAD, MAX_PAYLOAD};
 
 use crate::far::Far;
@@ -19,6 +20,7 @@ use crate::outbox::Outbox;
 use crate::posted::Posted;
 use crate::remote::Remote;
 use crate::requests::{NONE, Requests, Stage};
+use crate::sim::Sim;
 use crate::stall::Observation;
 use crate::unexpected::Unexpected;
 use crate::{ANY_SOURCE, ANY_TAG, Context, Failure, Outcome, Peer, Request, wire};
@@ -42,6 +44,8 @@ pub struct Setup<'a> {
     pub segment: BorrowedFd<'a>,
     /// `None` if the job has one node.
     pub cluster: Option<&'a Cluster>,
+    /// The hosts of a simulated job.
+    pub simulation: Option<&'a Arc<Directory>>,
     /// Whether ranks outnumber cores.
     pub crowded: bool,
     pub roster: Box<dyn Roster>,
@@ -55,6 +59,8 @@ pub struct Engine {
     me: Peer,
     pub(crate) size: u32,
     pub(crate) directory: Option<Arc<Directory>>,
+    /// Present in a simulation.
+    pub(crate) mailbox: Option<&'static Mailbox>,
     crowded: bool,
     pub(crate) yields: Cell<bool>,
     pub(crate) long_yields: Cell<u32>,
@@ -78,6 +84,7 @@ pub struct Doorbell(Bell);
 enum Bell {
     Near(Bellpull),
     Far(Option<Nudger>),
+    Simulated(&'static Mailbox, Peer),
 }
 
 impl Doorbell {
@@ -85,6 +92,7 @@ impl Doorbell {
         match &self.0 {
             Bell::Near(bellpull) => bellpull.ring(),
             Bell::Far(nudger) => nudger.iter().for_each(Nudger::nudge),
+            Bell::Simulated(mailbox, peer) => mailbox.interrupt(peer.0),
         }
     }
 }
@@ -124,8 +132,11 @@ pub(crate) struct Limits {
 
 impl Engine {
     pub fn new(setup: Setup<'_>) -> io::Result<Self> {
-        let Setup { lock, job, rank, size, segment, cluster, crowded, roster } = setup;
+        let Setup { lock, job, rank, size, segment, cluster, simulation, crowded, roster } = setup;
+        let sim = simulation.map(|_| Sim::attach(Peer(rank)).map(Box::new)).transpose()?;
+        let mailbox = sim.as_ref().map(|sim| sim.mailbox);
         let shm = match cluster.map(|cluster| &cluster.directory) {
+            None if sim.is_some() => Sim::empty_segment(size)?,
             None => Shm::attach(segment, rank, 0..size, crowded)?,
             Some(directory) => {
                 Shm::attach(segment, rank, directory.ranks_on(directory.node_of(rank)).iter().copied(), crowded)?
@@ -133,7 +144,7 @@ impl Engine {
         };
         let state = State {
             me: Peer(rank),
-            far: Far::new(job, Peer(rank), size, cluster, &shm)?,
+            far: Far::new(job, Peer(rank), size, cluster, &shm, sim)?,
             shm,
             limits: Limits::default(),
             requests: Requests::new(),
@@ -153,7 +164,8 @@ impl Engine {
             roster,
             me: Peer(rank),
             size,
-            directory: cluster.map(|cluster| cluster.directory.clone()),
+            directory: cluster.map(|cluster| &cluster.directory).or(simulation).cloned(),
+            mailbox,
             crowded,
             yields: Cell::default(),
             long_yields: Cell::default(),
@@ -184,6 +196,14 @@ impl Engine {
         };
         self.yields.set(params.yield_when_idle.unwrap_or(self.crowded));
         self.spin_seconds.set(params.wait_spin_microseconds as f64 * 1e-6);
+        if self.is_simulated() {
+            let state = &mut *self.state();
+            let limit = state.sim().eager_limit();
+            (state.limits.always_eager, state.limits.eager, state.limits.far_eager) = (0, limit, limit);
+            // Nothing happens until the rank blocks, so a wait neither spins nor yields.
+            self.yields.set(true);
+            self.yields_resume_at.set(f64::INFINITY);
+        }
     }
 
     #[inline(always)]
@@ -216,7 +236,11 @@ impl Engine {
 
     /// The same as `wake`, for a thread that does not hold the lock.
     pub fn doorbell(&self, peer: Peer) -> Doorbell {
-        let State { shm, far, .. } = &*self.state();
+        let State { shm, far, .. } = &mut *self.state();
+        if let Some(sim) = &mut far.sim {
+            sim.has_doorbells = true;
+            return Doorbell(Bell::Simulated(sim.mailbox, peer));
+        }
         Doorbell(match shm.has_rank(peer.0) {
             true => Bell::Near(shm.bellpull(peer.0)),
             false => Bell::Far(far.net.as_ref().map(|net| net.nudger(far.contacts.address(peer)))),
@@ -265,6 +289,7 @@ impl Engine {
     pub fn cancel(&self, request: Request) {
         let mut state = self.state();
         match (state.requests.stage_of(request), state.requests[request.index()].peer) {
+            _ if self.is_simulated() => state.cancel_simulated(request),
             (Stage::Posted | Stage::Queued, _) => state.complete_cancelled(request.index()),
             (Stage::Offered, Some(peer)) => {
                 let note = state.offer_note(wire::CANCEL, request);
@@ -332,6 +357,9 @@ impl State {
         self.recall(self.requests.at(index));
         if self.requests[index].stage == Stage::Posted {
             self.posted.remove(&mut self.requests, index);
+            if self.far.sim.is_some() && !outcome.cancelled {
+                self.cancel_simulated(self.requests.at(index));
+            }
         }
         self.requests[index].outcome = outcome;
         self.complete(index);

@@ -15,6 +15,7 @@ use crate::contacts::Contacts;
 use crate::engine::State;
 use crate::introduction::Site;
 use crate::requests::Stage;
+use crate::sim::Sim;
 use crate::strangers::guest_key;
 use crate::ucx::Carrier;
 use crate::wire::{self, Note};
@@ -25,6 +26,8 @@ pub(crate) struct Far {
     /// Present if the job has several nodes, or once this process expects strangers.
     pub net: Option<Box<Net>>,
     pub carrier: Option<Box<Carrier>>,
+    /// In a simulation, it carries everything.
+    pub sim: Option<Box<Sim>>,
     pub expects_strangers: bool,
     pub guest_key: [u64; 2],
     /// For the doors that a job of one node opens late.
@@ -41,13 +44,21 @@ pub(crate) struct Far {
 
 impl Far {
     /// On one node, it opens nothing.
-    pub fn new(job: u32, me: Peer, size: u32, cluster: Option<&Cluster>, shm: &Shm) -> io::Result<Self> {
+    pub fn new(
+        job: u32,
+        me: Peer,
+        size: u32,
+        cluster: Option<&Cluster>,
+        shm: &Shm,
+        sim: Option<Box<Sim>>,
+    ) -> io::Result<Self> {
         let contacts = Contacts::new(job, size, cluster.map(|cluster| cluster.directory.clone()));
         let (net, carrier, expects_strangers, key, params, stage, watched, congested, throttled) = Default::default();
         let mut far = Self {
             contacts,
             net,
             carrier,
+            sim,
             expects_strangers,
             guest_key: key,
             params,
@@ -85,7 +96,7 @@ impl Far {
 
     /// How many of the `left` bytes of a stream go into the next packet. 0 means that there is no room.
     pub fn piece(&mut self, to: Peer, buffer: &Buffer, left: usize) -> usize {
-        if self.route(to) != Route::Tcp {
+        if self.sim.is_some() || self.route(to) != Route::Tcp {
             return left.min(MAX_PAYLOAD);
         }
         let (net, line) = self.line_to(to);
@@ -98,6 +109,9 @@ impl Far {
     pub unsafe fn try_send(&mut self, to: Peer, header: Header, buffer: &Buffer, offset: usize, len: usize) -> bool {
         // SAFETY: the caller vouches for the range, and the stage has room for it.
         unsafe {
+            if let Some(sim) = &mut self.sim {
+                return sim.try_send(to, header, buffer, offset, len);
+            }
             if let Some(is_sent) = self.try_ucx(to, header, buffer, offset, len) {
                 return is_sent;
             }
@@ -113,6 +127,9 @@ impl Far {
 
     #[inline(never)]
     pub fn wake(&mut self, peer: Peer) {
+        if let Some(sim) = &mut self.sim {
+            return sim.wake(peer);
+        }
         let (net, line) = self.line_to(peer);
         net.nudge(line);
     }

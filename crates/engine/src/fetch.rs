@@ -15,6 +15,9 @@ impl State {
         (entry.stage, entry.peer, entry.position, entry.offer) = (Stage::Receiving, Some(from), 0, offer);
         entry.outcome = Outcome::received(envelope, offer.len, &entry.buffer);
         let len = entry.outcome.len;
+        if self.far.sim.is_some() && self.take_simulated(receive, offer.token) {
+            return;
+        }
         if len == 0
             || self.copy_from_self(receive)
             || len >= self.limits.single_copy_from && self.copy_rest(receive, from)

@@ -48,7 +48,14 @@ impl Engine {
             return Ok(());
         }
         // A peer may have done its part just before it ended, so its packets come first.
-        let ended: Vec<u32> = (0..self.size).filter(|&rank| self.roster.has_ended(rank)).collect();
+        let has_ended = |&rank: &u32| {
+            self.state().far.sim.as_ref().map_or_else(|| self.roster.has_ended(rank), |sim| sim.is_gone(rank))
+        };
+        let ended: Vec<u32> = (0..self.size).filter(has_ended).collect();
+        if self.is_simulated() && (self.state().read_letters() | self.step()) {
+            // What that has started may still find messages of theirs.
+            return Ok(());
+        }
         self.state().watch_awaited_peers();
         let busy_rounds = (0..ROUNDS_TO_DRAIN).take_while(|_| {
             self.state().far.net.iter_mut().for_each(|net| net.be_thorough());

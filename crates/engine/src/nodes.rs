@@ -6,7 +6,7 @@ impl Engine {
     /// Whether this process's job has ranks on several nodes.
     #[inline(always)]
     pub fn spans_nodes(&self) -> bool {
-        self.directory.is_some()
+        self.directory.as_ref().is_some_and(|directory| !self.is_simulated() || directory.node_count() > 1)
     }
 
     /// A number that all ranks of the job agree on, or `None` for a process of another job.

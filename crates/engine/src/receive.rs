@@ -17,6 +17,9 @@ impl Engine {
     /// Starts a receive. `from` is the peer that `envelope.source` stands for, or `None` for any source.
     #[inline(always)]
     pub fn receive(&self, from: Option<Peer>, envelope: Envelope, buffer: &Buffer) -> Request {
+        if self.is_simulated() {
+            return self.receive_simulated(from, envelope, buffer);
+        }
         let state = &mut *self.state();
         let receive = state.requests.add(Stage::Posted, from, envelope, buffer);
         match state.unexpected.find(envelope) {
@@ -111,7 +114,7 @@ impl State {
     }
 
     #[inline(never)]
-    fn deliver_unexpected(&mut self, found: u32, receive: u32) {
+    pub(crate) fn deliver_unexpected(&mut self, found: u32, receive: u32) {
         let message = self.take_unexpected(found);
         self.deliver(message, receive);
     }

@@ -50,6 +50,10 @@ impl Engine {
         self.count_send(to, context, buffer.len());
         let state = &mut *self.state();
         let send = state.requests.add(Stage::Queued, Some(to), Envelope { context, source, tag }, buffer);
+        if self.is_simulated() {
+            state.send_simulated(to, send, mode);
+            return send;
+        }
         let is_eager = mode == Mode::Standard && state.is_eager(to, buffer.len());
         if !state.outbox.is_clear_for(to) {
             state.flush();

@@ -65,7 +65,13 @@ impl Default for Observation {
 }
 
 /// Ends the stall also when a user's callback throws.
-struct Stall(&'static dyn Observer, u64);
+pub(crate) struct Stall(&'static dyn Observer, u64);
+
+impl Stall {
+    pub fn goes_on(&self, question: u32) {
+        self.0.stall_goes_on(self.1, question);
+    }
+}
 
 impl Drop for Stall {
     fn drop(&mut self) {
@@ -155,20 +161,27 @@ impl Engine {
     #[inline(never)]
     fn answer_in_passing(&self, awaited: Option<&dyn Fn() -> Awaited>) {
         if let Some(observer) = self.observation.observer.get() {
-            let question = self.observation.question.get().load(Acquire);
-            observer.answer_in_passing(question, awaited.map(|awaited| awaited()));
+            observer.answer_in_passing(self.latest_question(), awaited.map(|awaited| awaited()));
         }
+    }
+
+    pub(crate) fn latest_question(&self) -> u32 {
+        self.observation.question.get().load(Acquire)
+    }
+
+    /// `None` if nobody observes.
+    pub(crate) fn begin_stall(&self, awaited: Awaited) -> Option<Stall> {
+        self.observation.observer.get().map(|observer| Stall(observer, observer.stall_begins(awaited)))
     }
 
     /// Sleeps on until there is a reason to look again. Returns whether it saw `is_done` hold.
     pub(crate) fn stall(&self, nap: Nap<'_>, is_done: &mut dyn FnMut() -> bool, awaited: &dyn Fn() -> Awaited) -> bool {
-        let Some(observer) = self.observation.observer.get() else { return false };
         let is_open_ended = self.has_living_strangers();
         let awaited = if is_open_ended { Awaited::Outside("possibly a process of another job") } else { awaited() };
-        let stall = Stall(observer, observer.stall_begins(awaited));
+        let Some(stall) = self.begin_stall(awaited) else { return false };
         loop {
             // First, so that the look below sees all that happened before the question was asked.
-            let question = self.observation.question.get().load(Acquire);
+            let question = self.latest_question();
             if self.notice_losses().is_err() || self.step() || self.state().rescue_streams() {
                 return false;
             }
@@ -178,7 +191,7 @@ impl Engine {
             if nap.has_rung() || is_open_ended != self.has_living_strangers() {
                 return false;
             }
-            observer.stall_goes_on(stall.1, question);
+            stall.goes_on(question);
             if self.take_nap(nap) {
                 return false;
             }

@@ -62,6 +62,9 @@ impl Engine {
     /// From now on, processes of other jobs can send to this one.
     pub fn expect_strangers(&self) -> io::Result<()> {
         let state = &mut *self.state();
+        if self.is_simulated() {
+            return Err(io::Error::other("a simulated job has no ports, and cannot start or meet other jobs"));
+        }
         if !state.far.expects_strangers {
             state.open_doors()?;
             state.far.expects_strangers = true;

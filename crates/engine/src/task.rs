@@ -51,6 +51,7 @@ impl Engine {
     }
 
     fn start_task(&self, future: Task) -> Request {
+        self.state().far.sim.iter_mut().for_each(|sim| sim.may_have_tasks = true);
         let task = self.state().requests.add(Stage::Task, None, Envelope::default(), &Buffer::empty());
         self.poll_task(task, future);
         task

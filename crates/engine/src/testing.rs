@@ -72,7 +72,7 @@ fn start(
 ) -> &'static Engine {
     let lock = Box::leak(Box::new(BiasedLock::new()));
     std::mem::forget(lock.lock());
-    let setup = Setup { lock, job, rank, size, segment, cluster, crowded: false, roster };
+    let setup = Setup { lock, job, rank, size, segment, cluster, simulation: None, crowded: false, roster };
     Box::leak(Box::new(Engine::new(setup).expect("an engine")))
 }
 

@@ -32,6 +32,9 @@ impl Engine {
     /// Does what can be done without waiting.
     #[inline]
     pub fn progress(&self) {
+        if self.is_simulated() {
+            self.progress_simulated();
+        }
         self.step();
     }
 
@@ -66,6 +69,9 @@ impl Engine {
     #[inline]
     pub fn poll_failed(&self) {
         self.heed_questions(None);
+        if self.is_simulated() {
+            return self.poll_failed_simulated();
+        }
         self.failed_polls.update(|polls| polls.wrapping_add(1));
         if self.failed_polls.get().is_multiple_of(FAILED_POLLS_PER_LOSS_CHECK) {
             self.state().rescue_streams();
@@ -204,6 +210,9 @@ impl Engine {
         idleness: &mut Idleness,
         awaited: &dyn Fn() -> Awaited,
     ) -> Result<bool, Box<Failure>> {
+        if self.is_simulated() {
+            return self.wait_simulated(is_done, awaited).map(|()| true);
+        }
         self.heed_questions(Some(awaited));
         if self.yield_for_vigil() {
             return Ok(false);

@@ -83,7 +83,7 @@ impl Meter for Profile {
 }
 
 fn now() -> u64 {
-    nanoseconds(clock::now())
+    nanoseconds(clock::program_time())
 }
 
 fn describe(process: &Process, subject: Subject) -> Option<tutti_profile::Subject> {

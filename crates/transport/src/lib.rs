@@ -2,10 +2,12 @@
 
 pub mod net;
 pub mod shm;
+pub mod sim;
 pub mod ucx;
 
 /// What the layer above says about a packet. It travels in the same cache line as a small payload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
 pub struct Header {
     /// Any value but 255, which the transport keeps for itself.
     pub kind: u8,

@@ -82,7 +82,8 @@ impl Engine {
         tutti_sys::fault::step("exposing memory to other nodes")?;
         let name = self.address(self.me());
         let remote = &mut self.state().remote;
-        if remote.attendant.is_none() {
+        // A simulated rank serves whenever it blocks, also for times that its clock has passed.
+        if remote.attendant.is_none() && !self.is_simulated() {
             remote.attendant = Some(Attendant::start(self)?);
         }
         remote.name = name;

@@ -25,7 +25,9 @@ pub(crate) struct Carrier {
 impl Engine {
     /// For each opening of MPI. Once started, UCX stays in use until the process exits.
     pub fn start_ucx(&self, params: &Params) -> io::Result<()> {
-        let Some(directory) = self.directory.as_ref().filter(|directory| directory.node_count() > 1) else {
+        let Some(directory) =
+            self.directory.as_ref().filter(|directory| directory.node_count() > 1 && !self.is_simulated())
+        else {
             return Ok(());
         };
         let State { far, shm, me, .. } = &mut *self.state();

@@ -92,6 +92,7 @@ impl Process {
             size: launcher.size(),
             segment: launcher.segment(),
             cluster: launcher.cluster(),
+            simulation: launcher.simulation().map(|simulation| &simulation.directory),
             crowded: launcher.is_crowded(),
             roster: Box::new(Board(launcher)),
         });
@@ -101,6 +102,7 @@ impl Process {
         launcher.cluster().inspect(|cluster| close_in_children(cluster.listener.as_fd()));
         let engine = &*Box::leak(Box::new(engine));
         self.engine.set(Some(engine));
+        super::simulation::start(engine);
         crate::diagnosis::start(self, engine, launcher);
         Ok(engine)
     }

@@ -3,6 +3,7 @@
 mod fork;
 mod guest;
 pub mod link;
+mod simulation;
 mod teardown;
 pub mod world;
 
@@ -110,6 +111,7 @@ impl Process {
         let is_victim = params.fault_rank.is_none_or(|rank| rank == link::expected_rank());
         tutti_sys::fault::fail_at(if is_victim { params.fault_step } else { 0 });
         let launcher = link::join(&params)?;
+        let params = if launcher.simulation().is_some() { simulation::restrict(params) } else { params };
         self.start_engine(launcher)?.configure(&params);
         self.engine().start_ucx(&params).map_err(|error| Error::new(Class::Other, error.to_string()))?;
         if params.crash_backtrace {

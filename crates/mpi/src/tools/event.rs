@@ -111,7 +111,7 @@ pub fn get(index: i32) -> Result<&'static Event> {
 }
 
 pub fn timestamp() -> i64 {
-    (tutti_sys::clock::now() * TICKS_PER_SECOND as f64) as i64
+    (tutti_sys::clock::program_time() * TICKS_PER_SECOND as f64) as i64
 }
 
 impl State {

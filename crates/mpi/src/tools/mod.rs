@@ -80,7 +80,7 @@ impl Process {
         }
         if self.is_open() {
             self.set_open(true);
-            if has_listeners || is_profiled || crate::check::is_on() {
+            if has_listeners || is_profiled || crate::check::is_on() || self.engine().is_simulated() {
                 self.watch_calls();
             }
         }

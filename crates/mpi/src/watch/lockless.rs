@@ -16,7 +16,7 @@ thread_local! {
     static LATEST_CALL: Cell<*const c_char> = const { Cell::new(c"an MPI call".as_ptr()) };
 }
 
-/// Whether a profile is being recorded. That is settled by the first open.
+/// Whether a profile is being recorded, or the job is simulated. That is settled by the first open.
 #[inline(always)]
 pub fn is_on() -> bool {
     IS_ON.load(Relaxed)
@@ -33,7 +33,7 @@ impl Call {
     #[cold]
     pub fn enter(name: &'static str) -> Self {
         let process = process::enter();
-        process.profile.enter(&process, name, Subject::None);
+        super::enter(&process, name, Subject::None);
         Self(())
     }
 }
@@ -41,8 +41,7 @@ impl Call {
 impl Drop for Call {
     #[cold]
     fn drop(&mut self) {
-        let process = process::enter();
-        process.profile.leave(&process);
+        super::leave(&process::enter());
     }
 }
 

@@ -15,7 +15,7 @@ pub fn before(process: &Process, call: &'static str, needs_open: bool, subject: 
     if needs_open {
         process.check_open(call)?;
     }
-    process.profile.enter(process, call, subject);
+    enter(process, call, subject);
     if crate::check::is_on() {
         crate::check::before(process, call, subject);
     }
@@ -26,8 +26,21 @@ pub fn before(process: &Process, call: &'static str, needs_open: bool, subject: 
 #[cold]
 #[inline(never)]
 pub fn after(process: &Process, _call: &'static str, _subject: Subject, _has_succeeded: bool) {
-    process.profile.leave(process);
+    leave(process);
     process.deliver_events();
+}
+
+/// The profile sees a simulated call's waits, but not the computation before it.
+fn enter(process: &Process, call: &'static str, subject: Subject) {
+    let engine = process.simulated_engine();
+    engine.inspect(|engine| engine.end_computation());
+    process.profile.enter(process, call, subject);
+    engine.inspect(|engine| engine.begin_call(call));
+}
+
+fn leave(process: &Process) {
+    process.simulated_engine().inspect(|engine| engine.end_call());
+    process.profile.leave(process);
 }
 
 /// Stands in for [`after`] when an exception passes through a handler. A call that returns must forget it.
@@ -47,7 +60,6 @@ impl Drop for Unwinding {
     #[inline(never)]
     fn drop(&mut self) {
         // SAFETY: the promise made to `new`.
-        let process = unsafe { crate::process::entered() };
-        process.profile.leave(process);
+        leave(unsafe { crate::process::entered() });
     }
 }

@@ -44,6 +44,9 @@ impl Process {
         let offers = members.agree(success_of(&inbox).and(offer).map(Offer::to_words))?;
         let offers: Vec<Offer> = offers.into_iter().map(Offer::from_words).collect();
         let seating = Seating::new(&offers, rank)?;
+        if flavor == Flavor::Shared {
+            engine.expect_spinning();
+        }
         let (near, seat) = (seating.pick(&offers), seating.seats[rank]);
 
         let shared = lay_out(&near, seating.is_spread).and_then(|(plan, placement)| {

@@ -1,0 +1,87 @@
+//! Finding ranks that hold up a round because they wait, outside MPI, for something that another rank must do.
+//!
+//! Going on without a rank spoils exact repetition, so one that computes is waited for however long that takes.
+
+use std::collections::HashMap;
+use std::fs;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use super::Shared;
+
+const BETWEEN_LOOKS: Duration = Duration::from_millis(125);
+/// How many looks in a row must find a rank asleep, or busy with what may be polling.
+const LOOKS_AT_SLEEPER: u32 = 2;
+const LOOKS_AT_POLLER: u32 = 16;
+
+/// Lasts while no rank is heard from.
+#[derive(Default)]
+pub(super) struct Lookout {
+    looked_at: Option<Instant>,
+    suspects: HashMap<u32, Suspect>,
+}
+
+#[derive(Default)]
+struct Suspect {
+    usage: Usage,
+    clock: f64,
+    looks_asleep: u32,
+    looks_polling: u32,
+}
+
+/// Of a process and all its descendants, in ticks.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Usage {
+    user: u64,
+    system: u64,
+    is_runnable: bool,
+}
+
+impl Lookout {
+    pub fn find_absent(&mut self, shared: &Shared, running: impl Iterator<Item = u32>) -> Vec<u32> {
+        if self.looked_at.get_or_insert_with(Instant::now).elapsed() < BETWEEN_LOOKS {
+            return Vec::new();
+        }
+        let absent = running.filter(|&rank| self.is_absent(shared, rank)).collect();
+        self.looked_at = Some(Instant::now());
+        absent
+    }
+
+    fn is_absent(&mut self, shared: &Shared, rank: u32) -> bool {
+        let slot = shared.hall.slot(rank);
+        let pid = [&shared.pids[rank as usize], &slot.pid].map(|pid| pid.load(Relaxed)).into_iter().find(|&it| it != 0);
+        let (mut usage, clock) = (Usage::default(), slot.time());
+        pid.inspect(|&pid| usage.add_tree(pid));
+        let suspect = self.suspects.entry(rank).or_insert(Suspect { usage, clock, ..Suspect::default() });
+        let before = std::mem::replace(&mut suspect.usage, usage);
+        let is_asleep = pid.is_some() && !usage.is_runnable && usage == before;
+        // A loop around a shared window, a file, or a sleep or a clock that has not reached the scheduler.
+        let may_be_polling = pid.is_none()
+            || slot.may_spin.load(Relaxed)
+            || usage.system.saturating_sub(before.system) > usage.user.saturating_sub(before.user)
+            || !usage.is_runnable
+            || clock != std::mem::replace(&mut suspect.clock, clock) && slot.hook.load(Relaxed) == 0;
+        suspect.looks_asleep = if is_asleep { suspect.looks_asleep + 1 } else { 0 };
+        suspect.looks_polling =
+            if may_be_polling { suspect.looks_polling + 1 } else { suspect.looks_polling.saturating_sub(1) };
+        suspect.looks_asleep > LOOKS_AT_SLEEPER || suspect.looks_polling > LOOKS_AT_POLLER
+    }
+}
+
+impl Usage {
+    fn add_tree(&mut self, pid: u32) {
+        for thread in fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
+            let read = |name| fs::read_to_string(thread.path().join(name)).unwrap_or_default();
+            self.add_thread(&read("stat"));
+            read("children").split_whitespace().flat_map(str::parse).for_each(|child| self.add_tree(child));
+        }
+    }
+
+    fn add_thread(&mut self, stat: &str) {
+        let fields: Vec<&str> = stat.rsplit(')').next().unwrap_or_default().split_whitespace().collect();
+        let ticks = |place: usize| fields.get(place).and_then(|field| field.parse::<u64>().ok()).unwrap_or(0);
+        // A rank that waits for a disk, or for the launcher to see its end, does not wait for another rank.
+        self.is_runnable |= matches!(fields.first(), Some(&("R" | "D" | "Z")));
+        (self.user, self.system) = (self.user + ticks(11), self.system + ticks(12));
+    }
+}
