@@ -1,6 +1,6 @@
 //! Joins the routes of single zones into one from host to host.
 
-use super::{Graph, Kind, Leg, PointId, ROOT, Routing, Search, Topology, ZoneId};
+use super::{Kind, Leg, PointId, ROOT, Routing, Search, Topology, ZoneId};
 use crate::platform::error::mistake;
 use crate::platform::{Error, LOOPBACK, LinkId, limits};
 
@@ -104,7 +104,8 @@ impl<'a> Walk<'a> {
         match &topology.zones[zone].routing {
             Routing::Declared(graph) => match graph.legs(first.index, last.index) {
                 Some(legs) => return self.follow(from, legs, to),
-                None if from == to || (direct && is_lenient(graph)) => {}
+                // In a Full zone, SimGrid takes a host without a route to its gateway to be at the gateway.
+                None if from == to || (direct && graph.search() == Search::Full) => {}
                 None => return Err(topology.unjoined(zone, source, target)),
             },
             Routing::Star(star) if direct => star.route(first.index, last.index, self.links),
@@ -147,9 +148,4 @@ impl<'a> Walk<'a> {
         self.depth -= 1;
         Ok(())
     }
-}
-
-/// In a Full zone, SimGrid takes a host without a route to its gateway to be at the gateway.
-fn is_lenient(graph: &Graph) -> bool {
-    graph.search() == Search::Full
 }
