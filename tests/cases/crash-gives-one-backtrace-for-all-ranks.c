@@ -1,6 +1,7 @@
 // Every rank writes through a null pointer.
 // area: diagnose
 // ranks: 4
+// simulated: 4
 // flags: none
 // flags: --mca pretend_nodes 3
 // exit: 139

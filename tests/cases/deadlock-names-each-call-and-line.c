@@ -1,6 +1,7 @@
 // Both ranks receive before they send.
 // area: diagnose
 // ranks: 2
+// simulated: 2
 // flags: none
 // flags: --mca pretend_nodes 3
 // exit: nonzero

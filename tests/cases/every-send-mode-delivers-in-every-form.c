@@ -1,6 +1,7 @@
 // Each send mode delivers short, long and strided messages, whether it blocks, is nonblocking or is persistent.
 // area: p2p
 // ranks: 1 2 3
+// simulated: 3
 // flags: none
 // flags: --mca pretend_nodes 2
 #include <mpi.h>

@@ -1,6 +1,7 @@
 // Individual and shared pointers, ordered access, appending, sequential files, and offsets above 4 GiB.
 // area: io
 // ranks: 1 3
+// simulated: 3
 // flags: none
 // flags: --mca pretend_nodes 2
 #include "files.h"

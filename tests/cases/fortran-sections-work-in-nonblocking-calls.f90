@@ -1,4 +1,5 @@
 ! ranks: 1 2 3
+! simulated: 3
 program sections
   use checks
   use mpi_f08

@@ -1,6 +1,7 @@
 // Every constructor works on an intercommunicator, and a leader's bad argument fails its whole group.
 // area: core
 // ranks: 5
+// simulated: 5
 // flags: none
 // flags: --mca pretend_nodes 2 --mca pretend_nodes_cyclic 1
 #include <mpi.h>

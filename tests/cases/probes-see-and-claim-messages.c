@@ -1,6 +1,7 @@
 // A probe leaves its message for the next receive, and a matched probe takes it out of everyone else's sight.
 // area: p2p
 // ranks: 2
+// simulated: 2
 // flags: none
 // flags: --mca pretend_nodes 2
 #include <mpi.h>

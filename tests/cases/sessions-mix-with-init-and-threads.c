@@ -1,6 +1,7 @@
 // Sessions open and close from several threads at once, before, during and after the world model.
 // area: lifecycle
 // ranks: 2
+// simulated: 2
 // flags: none
 // flags: --mca pretend_nodes 2
 #include <mpi.h>

@@ -1,6 +1,7 @@
 // Grids, graphs and distributed graphs give back what they were made of, and refuse what does not fit.
 // area: core
 // ranks: 7
+// simulated: 7
 #include <mpi.h>
 #include "check.h"
 

@@ -1,6 +1,7 @@
 // Round a ring, no put lands before its target has posted, and every put has landed when the target's wait or test ends.
 // area: rma
 // ranks: 4
+// simulated: 4
 // flags: none
 // flags: --mca osc message
 // flags: --mca pretend_nodes 2

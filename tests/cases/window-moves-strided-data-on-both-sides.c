@@ -2,6 +2,7 @@
 // the data is cut into many pieces.
 // area: rma
 // ranks: 3
+// simulated: 3
 // flags: none
 // flags: --mca osc message
 // flags: --mca pretend_nodes 2

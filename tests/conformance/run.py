@@ -2,7 +2,7 @@
 """Says how much of an outside test suite an installed MPI passes.
 
     run.py --tutti PREFIX SUITE [AREA ...] [--only REGEX] [--failed] [--built-with PEER_PREFIX]
-           [--nodes COUNT] [--mca NAME VALUE]...
+           [--nodes COUNT] [--simulate] [--mca NAME VALUE]...
 
 Suites: mpich, mpi4py, shmem4py. A test's name ends in @RANKS. The exit status is 0 when
 exactly the programs in known-failures.toml fail, 1 otherwise, and 2 when
@@ -99,11 +99,14 @@ def main() -> int:
     parser.add_argument("--build-only", action="store_true", help="mpich: compile and link, but run nothing")
     parser.add_argument("--built-with", type=Path, metavar="PEER_PREFIX", help="mpich: use that MPI's wrappers")
     parser.add_argument("--nodes", type=int, metavar="COUNT", help="split each job over so many pretended nodes")
+    parser.add_argument("--simulate", action="store_true", help="simulate each job, with two ranks on each host")
     parser.add_argument(
         "--mca", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a parameter for every job"
     )
     args = parser.parse_intermixed_args()
-    if args.nodes is not None:
+    if args.simulate:
+        args.mca.append(("sim_cluster", f"hosts={args.nodes or 4},cores=2,bandwidth=100Gbps,latency=1us"))
+    elif args.nodes is not None:
         args.mca.append(("pretend_nodes", str(args.nodes)))
     if (args.build_only or args.built_with) and args.suite != "mpich":
         parser.error("--build-only and --built-with are for the mpich suite")

@@ -15,6 +15,7 @@
 //! | `// compile: FLAGS` | For the compiler |
 //! | `// with: FILE ..` | Further sources of a Fortran case, in `tests/programs` |
 //! | `// valgrind: always` or `never, WHY` | Also runs under valgrind by default, or not even when all cases do |
+//! | `// simulated: RANKS ..` | Also runs in the simulator, on hosts of two ranks, with the first line of flags |
 //! | `// faults: STEP; ..` | Also runs once for each step that can fail. The steps must include these |
 //! | `// area: NAME` | Becomes part of the test's name, for filtering |
 //!
@@ -37,6 +38,7 @@ use crate::valgrind::Watch;
 use crate::{Result, ensure, faults, paths, ucc};
 
 const SINGLETON: &str = "singleton";
+const SIMULATED_CLUSTER: &str = "hosts=8,cores=2,bandwidth=100Gbps,latency=1us";
 
 pub fn trials() -> Vec<Trial> {
     let mut sources = Vec::new();
@@ -60,6 +62,9 @@ fn trials_of(source: PathBuf) -> Vec<Trial> {
     let mut trials = vec![add("cases", watch, Case::check_with).with_ignored_flag(is_left_out)];
     if watch == Watch::Nothing && wish == Some("always") {
         trials.push(add("valgrind", Watch::Valgrind, Case::check_with));
+    }
+    if case.values("simulated").next().is_some() {
+        trials.push(add("simulated", Watch::Nothing, Case::check_simulated));
     }
     if case.values("faults").next().is_some() {
         trials.push(add("faults", Watch::Nothing, faults::walk));
@@ -96,6 +101,14 @@ impl Case {
 
     fn check_with(&self, folder: &Path, watch: Watch) -> Result {
         self.for_each_run(folder, watch, |run| self.judge(&run.start(&[])?, run.size))
+    }
+
+    fn check_simulated(&self, folder: &Path, watch: Watch) -> Result {
+        let (program, flags) = (self.compile(folder)?, self.values("flags").next().unwrap_or("none"));
+        self.words("simulated").try_for_each(|ranks| {
+            let run = Run { case: self, program: &program, folder, watch, ranks, flags, size: ranks.parse()? };
+            self.judge(&run.start(&[("TUTTI_SIM_CLUSTER", SIMULATED_CLUSTER.into())])?, run.size)
+        })
     }
 
     /// Compiles the case, and calls `test` for each count of ranks with each line of flags.

@@ -104,9 +104,11 @@ fn exports_match(folder: &Path) -> Result {
     let standard = names.flat_map(|name| [format!("P{name}"), name]);
     let shmem = shmem::functions().into_iter().flat_map(|function| [function.twin(), function.name]);
     let standard = standard.chain(shmem).chain(SHMEM_HANDLES.map(String::from));
+    let smpi = fs::read_to_string(paths::prefix()?.join("include/smpi/smpi.h"))?;
+    let standard = standard.chain(captures(r"(?m)^\w+ \*?(\w+)\(", &smpi)?);
     let wanted = standard.chain(status_conversions()).chain(FORTRAN_SENTINELS.map(String::from)).collect();
     let mut exports = captures(r"(?m)(\S+)$", &symbols)?;
-    let is_fortran = Regex::new(r"^(p?mpi_\w+_|tutti_f_\w+)$")?;
+    let is_fortran = Regex::new(r"^([ps]?mpi_\w+_|tutti_f_\w+)$")?;
     exports.retain(|name| !is_fortran.is_match(name));
     ensure_same("exports", &exports, &wanted)?;
     let dynamic = output(Command::new("readelf").arg("-d").arg(&library), folder)?;

@@ -26,6 +26,7 @@ mod prebuilt;
 mod profile;
 mod shmem;
 mod shmem_interface;
+mod simulation;
 mod ucc;
 mod valgrind;
 
@@ -50,6 +51,7 @@ fn main() -> ExitCode {
         profile::trials(),
         shmem_interface::trials(),
         shmem::trials(),
+        simulation::trials(),
         ucc::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()

@@ -92,8 +92,10 @@ fn abis_mix(folder: &Path) -> Result {
     build(folder, source)?;
     output(paths::tool("mpicc")?.arg(paths::source(source)).args(["-o", "standard"]), folder)?;
     let ranks = "-n 1 ./mpich : -n 1 ./standard : -n 1 ./mpich";
-    let printed = output(paths::tool("mpiexec")?.args(ranks.split(' ')), folder)?;
-    ensure(printed == "ok 3\n".repeat(3), printed)
+    ["mpiexec", "smpirun"].into_iter().try_for_each(|launcher| {
+        let printed = output(paths::tool(launcher)?.args(ranks.split(' ')), folder)?;
+        ensure(printed == "ok 3\n".repeat(3), printed)
+    })
 }
 
 fn sonames_load(folder: &Path) -> Result {

@@ -158,6 +158,8 @@ fn shares_a_job(peer: &Path, folder: &Path) -> Result {
     build.arg(&source).args(["-o", "older", "-Wl,--allow-shlib-undefined", "-L"]).arg(peer.join("lib")).arg("-lmpi");
     output(&mut build, folder)?;
     let arguments = "-n 1 ./older : -n 1 ./standard : -n 1 ./older".split(' ');
-    let printed = output(paths::tool("mpiexec")?.args(arguments), folder)?;
-    ensure(printed.starts_with("ok"), printed)
+    ["mpiexec", "smpirun"].into_iter().try_for_each(|launcher| {
+        let printed = output(paths::tool(launcher)?.args(arguments.clone()), folder)?;
+        ensure(printed.starts_with("ok"), printed)
+    })
 }

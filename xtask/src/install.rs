@@ -13,7 +13,8 @@ use crate::{Result, audit, fortran};
 
 /// Meson takes the C++ wrapper with the highest version, so every name must hide that of another MPI.
 const COMMAND_NAMES: &str = "mpiexec mpirun mpicc mpicxx mpic++ mpiCC mpifort mpif90 mpif77 \
-                             oshrun oshcc oshc++ oshcxx oshCC shmemrun shmemcc shmemc++ shmemcxx shmemCC";
+                             oshrun oshcc oshc++ oshcxx oshCC shmemrun shmemcc shmemc++ shmemcxx shmemCC \
+                             smpirun smpicc smpicxx smpif90 smpiff";
 /// CMake asks for `mpi-`, and Meson for `ompi-`.
 const PACKAGE_NAMES: [&str; 9] =
     ["tutti", "mpi", "mpi-c", "mpi-cxx", "ompi-c", "ompi-cxx", "oshmem", "oshmem-c", "oshmem-cxx"];
@@ -53,7 +54,7 @@ fn named_abi(name: &str) -> Result<&'static str> {
 /// Installs the ABIs that `only` names, or all if it is empty.
 pub fn install(prefix: &Path, profile: Profile, only: &[&str]) -> Result<()> {
     // Before the build, so that a prefix which cannot be written is refused at once.
-    for folder in ["bin", "include/mpp", "lib/pkgconfig"].map(|folder| prefix.join(folder)) {
+    for folder in ["bin", "include/mpp", "include/smpi", "lib/pkgconfig"].map(|folder| prefix.join(folder)) {
         fs::create_dir_all(&folder).map_err(|error| format!("cannot create {}: {error}", folder.display()))?;
     }
     let abis = || abi::ALL.iter().filter(|abi| only.is_empty() || only.contains(&abi.name));
@@ -62,6 +63,8 @@ pub fn install(prefix: &Path, profile: Profile, only: &[&str]) -> Result<()> {
     let built = profile.folder()?;
 
     replace(&prefix.join("include/mpi.h"), |path| fs::write(path, standard_header()))?;
+    replace(&prefix.join("include/smpi/smpi.h"), |path| fs::write(path, include_str!("../../abi/standard/smpi.h")))?;
+    replace(&prefix.join("include/smpi/mpi.h"), |path| symlink("smpi.h", path))?;
     for (name, text) in shmem::header::all() {
         replace(&prefix.join("include").join(name), |path| fs::write(path, text))?;
     }

@@ -8,6 +8,7 @@ mod common;
 mod fortran;
 // After `fortran`, whose macros it uses.
 mod f;
+mod smpi;
 
 // Exports OpenSHMEM.
 use tutti_shmem_capi as _;

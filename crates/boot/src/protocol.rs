@@ -17,7 +17,7 @@ use crate::{Crash, Field, Fields};
 /// Names the abstract socket on which `mpiexec` listens.
 pub const SOCKET_VARIABLE: &str = "TUTTI_LAUNCHER_SOCKET";
 pub const RANK_VARIABLE: &str = "TUTTI_LAUNCHER_RANK";
-/// Set for the ranks of a simulated job.
+/// Set for the ranks of a simulated job, to the speed in flop/s that this machine is taken to have.
 pub const SIMULATED_VARIABLE: &str = "TUTTI_LAUNCHER_SIMULATES";
 
 /// Changes when old and new would misunderstand each other.
@@ -47,7 +47,7 @@ pub enum Message {
         rank: u32,
     },
     /// Accepts it, and carries the segment, the board, perhaps a profile's records or a parent's greeting, and on
-    /// several nodes the directory and the rank's listener. A simulation has its scheduler in place of the listener.
+    /// several nodes the directory and the rank's listener. A simulation has its fold in place of the listener.
     Welcome(Identity),
     /// A living process already is that rank, so the asker is a program that the rank started.
     Taken,

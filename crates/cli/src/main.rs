@@ -9,6 +9,7 @@ mod mpiexec;
 mod profile;
 mod program;
 mod report;
+mod sim;
 mod substitution;
 mod wrapper;
 
@@ -22,6 +23,8 @@ use crate::fault::Result;
 use crate::wrapper::Language;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// Makes `mpi.h` include `smpi/smpi.h`.
+const SMPI_FLAG: &str = "-DTUTTI_SMPI";
 
 /// Runs and inspects MPI programs.
 #[derive(Parser)]
@@ -35,6 +38,8 @@ struct Tutti {
 enum Command {
     /// Start a job (the same as mpiexec)
     Run,
+    /// Predict a job's time on a described cluster (the same as smpirun)
+    Sim,
     /// Compile and link C (the same as mpicc)
     Cc,
     /// Compile and link C++ (the same as mpicxx)
@@ -81,21 +86,25 @@ fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
     // Distributions add a suffix, as in mpicc.tutti.
     match name.split('.').next().unwrap_or(name) {
         "mpiexec" | "mpirun" | "oshrun" | "shmemrun" => return mpiexec::run(name, after(1)),
+        "smpicc" => return wrapper::run(Language::C, &[&[SMPI_FLAG.into()], after(1)].concat()),
+        "smpicxx" => return wrapper::run(Language::Cxx, &[&[SMPI_FLAG.into()], after(1)].concat()),
+        "smpirun" => return sim::run(name, &words[..1], after(1)),
         "mpicc" | "oshcc" | "shmemcc" => return wrapper::run(Language::C, after(1)),
         "mpicxx" | "mpic++" | "mpiCC" | "oshc++" | "oshcxx" | "oshCC" | "shmemc++" | "shmemcxx" | "shmemCC" => {
             return wrapper::run(Language::Cxx, after(1));
         }
-        "mpifort" | "mpif90" | "mpif77" => return wrapper::run(Language::Fortran, after(1)),
+        "mpifort" | "mpif90" | "mpif77" | "smpif90" | "smpiff" => return wrapper::run(Language::Fortran, after(1)),
         _ => {}
     }
     // These take flags with one dash, so clap must not see their arguments.
-    let parsed = if words.get(1).is_some_and(|word| word == "run" || word == "cc" || word == "cxx" || word == "fort") {
+    let parsed = if words.get(1).is_some_and(|word| ["run", "sim", "cc", "cxx", "fort"].iter().any(|it| word == it)) {
         &words[..2]
     } else {
         words
     };
     match Tutti::parse_from(parsed).command {
         Command::Run => mpiexec::run(name, after(2)),
+        Command::Sim => sim::run(name, parsed, after(2)),
         Command::Cc => wrapper::run(Language::C, after(2)),
         Command::Cxx => wrapper::run(Language::Cxx, after(2)),
         Command::Fort => wrapper::run(Language::Fortran, after(2)),

@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 use std::io;
+use std::ops::Range;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::ptr::{self, NonNull};
 
@@ -65,6 +66,33 @@ impl Mapping {
             Some(mapped) if start != libc::MAP_FAILED => Ok(Self { start: mapped, len }),
             _ => Err(io::Error::last_os_error()),
         }
+    }
+
+    /// Private memory, except that the whole pages of each range repeat the first `period` bytes of `fd`.
+    pub fn folded(
+        len: usize,
+        ranges: impl Iterator<Item = Range<usize>>,
+        fd: BorrowedFd<'_>,
+        period: usize,
+    ) -> io::Result<Self> {
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let mapped = |start: *mut libc::c_void| NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: the kernel picks a free address, so no existing memory changes.
+        let start = mapped(unsafe { libc::mmap(ptr::null_mut(), len, access, flags, -1, 0) });
+        let whole = Self { start: start.ok_or_else(io::Error::last_os_error)?, len };
+        // SAFETY: `sysconf` has no requirements.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        for Range { start, end } in ranges {
+            let end = if end >= len { len } else { end - end % page };
+            for offset in (start.min(len).next_multiple_of(page)..end).step_by(period) {
+                let (place, flags) = (whole.as_ptr().wrapping_add(offset).cast(), libc::MAP_SHARED | libc::MAP_FIXED);
+                // SAFETY: the pages that are replaced are within `whole`, which nobody uses yet.
+                let part = unsafe { libc::mmap(place, period.min(end - offset), access, flags, fd.as_raw_fd(), 0) };
+                mapped(part).ok_or_else(io::Error::last_os_error)?;
+            }
+        }
+        Ok(whole)
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 // Near misses that the standard allows. Counts and errors are those of an unchecked run.
 // area: checking
 // ranks: 2
+// simulated: 2
 // flags: --check
 // flags: none
 // stderr: \A\z

@@ -1,6 +1,7 @@
 // One rank has the barrier and the broadcast the other way round.
 // area: checking
 // ranks: 3
+// simulated: 3
 // flags: --check
 // exit: 1
 // stderr: different collectives on MPI_COMM_WORLD\n  rank 0: MPI_Bcast.*\n  rank 2: MPI_Barrier

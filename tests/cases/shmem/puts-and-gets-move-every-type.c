@@ -1,6 +1,7 @@
 // Each form of put and get, by its typed, generic and sized names, moves its elements and leaves their neighbours.
 // area: shmem
 // ranks: 3
+// simulated: 3
 // flags: none
 // flags: --mca pretend_nodes 2
 // compile: -O0

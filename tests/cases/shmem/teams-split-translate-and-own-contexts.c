@@ -1,6 +1,7 @@
 // Splits with every stride, the inquiries, contexts on teams, and what SHMEM_TEAM_INVALID gives.
 // area: shmem
 // ranks: 1 2 5
+// simulated: 5
 // flags: none
 // flags: --mca osc message
 #include <shmem.h>

@@ -1,6 +1,7 @@
 // Waits and tests compare by the type's own sign, skip masked variables, and see what another PE writes later.
 // area: shmem
 // ranks: 2
+// simulated: 2
 // flags: none
 // flags: --mca pretend_nodes 2
 // compile: -O0

@@ -8,11 +8,12 @@ mod record;
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
-use std::{fmt, io};
+use std::{env, fmt, io};
 
 use hmac::{Hmac, Mac};
 use sha2::Sha256;
 
+use crate::protocol::SIMULATED_VARIABLE;
 pub use directory::Directory;
 pub use doors::Doors;
 pub use interfaces::{in_order_of_promise, own_addresses};
@@ -27,8 +28,10 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    /// From the last two of the descriptors that a rank is welcomed with: the directory, and its listener.
     pub(crate) fn take(descriptors: &mut Vec<OwnedFd>) -> io::Result<Self> {
-        take_directory(descriptors).map(|(directory, listener)| Self { directory, listener })
+        let listener = descriptors.pop().ok_or(io::ErrorKind::InvalidData)?;
+        Ok(Self { directory: take_directory(descriptors)?, listener })
     }
 }
 
@@ -37,20 +40,25 @@ impl Cluster {
 pub struct Simulated {
     /// Its nodes are the simulated hosts that have ranks. They have names, but no addresses.
     pub directory: Arc<Directory>,
-    /// The scheduler's.
-    pub descriptor: OwnedFd,
+    /// The memory behind all buffers of `SMPI_SHARED_MALLOC`.
+    pub fold: OwnedFd,
+    /// Of this machine, in flop/s.
+    pub host_speed: f64,
 }
 
 impl Simulated {
+    pub const FOLD_BYTES: usize = 1 << 30;
+
+    /// From the last two of the descriptors that a rank is welcomed with, and its environment.
     pub(crate) fn take(descriptors: &mut Vec<OwnedFd>) -> io::Result<Self> {
-        take_directory(descriptors).map(|(directory, descriptor)| Self { directory, descriptor })
+        let fold = descriptors.pop().ok_or(io::ErrorKind::InvalidData)?;
+        let speed = env::var(SIMULATED_VARIABLE).ok().and_then(|speed| speed.parse().ok());
+        Ok(Self { directory: take_directory(descriptors)?, fold, host_speed: speed.unwrap_or(0.0) })
     }
 }
 
-/// The last two of the descriptors that a rank is welcomed with: the directory, and the way to the others.
-fn take_directory(descriptors: &mut Vec<OwnedFd>) -> io::Result<(Arc<Directory>, OwnedFd)> {
-    let (way, directory) = descriptors.pop().zip(descriptors.pop()).ok_or(io::ErrorKind::InvalidData)?;
-    Ok((Directory::open(directory.as_fd())?.into(), way))
+fn take_directory(descriptors: &mut Vec<OwnedFd>) -> io::Result<Arc<Directory>> {
+    Ok(Directory::open(descriptors.pop().ok_or(io::ErrorKind::InvalidData)?.as_fd())?.into())
 }
 
 /// What every connection of a job proves that it knows.

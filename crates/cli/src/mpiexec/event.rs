@@ -16,6 +16,8 @@ pub enum Event {
     Callback,
     /// The ranks' input or output can move on.
     Streams,
+    /// The scheduler of a simulation has ended.
+    Scheduler,
 }
 
 const KIND_SHIFT: u32 = 60;
@@ -34,6 +36,7 @@ impl Event {
             Self::Starter(number) => (7, number),
             Self::Callback => (8, 0),
             Self::Streams => (9, 0),
+            Self::Scheduler => (10, 0),
         };
         kind << KIND_SHIFT | u64::from(crew) << 32 | u64::from(number)
     }
@@ -49,7 +52,8 @@ impl Event {
             6 => Self::Link(token as u32),
             7 => Self::Starter(token as u32),
             8 => Self::Callback,
-            _ => Self::Streams,
+            9 => Self::Streams,
+            _ => Self::Scheduler,
         };
         (event, ((token % (1 << KIND_SHIFT)) >> 32) as u32)
     }

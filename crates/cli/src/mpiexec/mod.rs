@@ -7,20 +7,20 @@
 #[allow(dead_code)]
 mod binding;
 mod callback;
-mod command_line;
+pub mod command_line;
 pub mod daemon;
 mod environment;
 mod event;
 mod foreign;
 #[allow(dead_code)]
-mod hosts;
+pub mod hosts;
 mod job;
 mod link;
-mod mailbox;
+pub mod mailbox;
 mod output;
 mod placement;
 #[allow(dead_code)]
-mod plan;
+pub mod plan;
 mod site;
 mod watchdog;
 
@@ -35,14 +35,20 @@ use tutti_sys::socket::Connection;
 use crate::VERSION;
 use crate::fault::{Fault, Result, answer};
 use command_line::{Options, Question};
+pub use output::Rounds;
+pub use watchdog::status_byte;
 
 const SUPERVISOR: &str = "the job's supervisor";
 
 /// `name` is what the user called us, for messages.
 pub fn run(name: &str, words: &[OsString]) -> Result<u8> {
-    let options = command_line::parse(words)?;
+    start(name, command_line::parse(words, false)?)
+}
+
+pub fn start(name: &str, options: Options) -> Result<u8> {
     match options.question {
-        Some(Question::Help) => answer(command_line::help(name)),
+        Some(Question::Help) => answer(command_line::help(name, options.simulator.is_called)),
+        Some(Question::Settings) => answer(crate::sim::list_settings()),
         Some(Question::Version) => answer(format!("{name} (Tutti) {VERSION}\n")),
         None => {
             let plan = plan::Plan::new(name, options)?;

@@ -20,6 +20,7 @@ use tutti_sys::memory::memfd;
 use tutti_sys::process::Signals;
 
 use crate::fault::{Fault, Result};
+use crate::sim::{LinkLoad, Outcome};
 use destination::Destination;
 
 /// The files that the command line names.
@@ -44,6 +45,7 @@ pub struct Profile {
 struct Job<'a> {
     profile: &'a Profile,
     failure: Option<&'a str>,
+    simulation: Option<&'a Outcome>,
     /// From the first rank's first call, on this host's clock.
     start: u64,
     end: u64,
@@ -77,10 +79,10 @@ impl Profile {
     }
 
     /// Call it when no rank is left. One file that fails does not keep the other from being written.
-    pub fn write(&self, failure: Option<&str>) -> Result<()> {
+    pub fn write(&self, failure: Option<&str>, simulation: Option<&Outcome>) -> Result<()> {
         // Blocked, this signal lets a write past `ulimit -f` fail like any other.
         let _ = Signals::catch(&[libc::SIGXFSZ]);
-        let job = Job::new(self, failure).map_err(|error| Fault::cannot("read the ranks' records", &error))?;
+        let job = Job::new(self, failure, simulation).map_err(|error| Fault::cannot("read the ranks' records", &error))?;
         let page = self.page.as_ref().map_or(Ok(()), |file| file.replace(|out| page::write(out, &job)));
         let trace = self.trace.as_ref().map_or(Ok(()), |file| file.replace(|out| trace::write(out, &job)));
         page.and(trace)
@@ -96,8 +98,9 @@ impl Profile {
 }
 
 impl<'a> Job<'a> {
-    fn new(profile: &'a Profile, failure: Option<&'a str>) -> io::Result<Self> {
-        let (now, mut start, mut end) = (nanoseconds(clock::now()), u64::MAX, 0);
+    fn new(profile: &'a Profile, failure: Option<&'a str>, simulation: Option<&'a Outcome>) -> io::Result<Self> {
+        let now = nanoseconds(simulation.map_or_else(clock::now, |outcome| outcome.seconds));
+        let (mut start, mut end) = (u64::MAX, 0);
         for rank in 0..profile.ranks {
             if let Some(summary) = Summary::read(profile.bytes_of(rank)?)? {
                 let ours = |time: u64| time.saturating_sub_signed(profile.lead_of(rank));
@@ -105,7 +108,7 @@ impl<'a> Job<'a> {
                 end = end.max(ours(summary.last_time)).max(if summary.is_cut_short() { now } else { 0 });
             }
         }
-        Ok(Self { profile, failure, start: start.min(end), end })
+        Ok(Self { profile, failure, simulation, start: start.min(end), end })
     }
 
     /// The record of each rank that opened MPI, with its share of `most_spans`.
@@ -118,6 +121,17 @@ impl<'a> Job<'a> {
             Ok(Some((rank, record)))
         };
         (0..self.profile.ranks).map(read).filter_map(io::Result::transpose)
+    }
+
+    /// As JSON.
+    fn describe_simulation(&self) -> String {
+        let link = |LinkLoad { name, bytes, busy_seconds, bandwidth }: &LinkLoad| {
+            let name = json::Text(name);
+            format!(r#"{{"name":{name},"bytes":{bytes:.0},"busy_seconds":{busy_seconds:e},"bandwidth":{bandwidth:e}}}"#)
+        };
+        self.simulation.map_or("null".into(), |Outcome { seconds, links, .. }| {
+            format!(r#"{{"seconds":{seconds:e},"busiest_links":{}}}"#, json::list(links.iter().map(link)))
+        })
     }
 
     fn since_start(&self, time: u64) -> u64 {

@@ -33,11 +33,12 @@ pub fn write(out: &mut dyn Write, job: &Job<'_>) -> io::Result<()> {
 <style>{STYLE}</style>
 {BODY}
 <script type="application/json" id="data">
-{{"command":{},"size":{ranks},"group":{},"duration":{},"failure":{},"ranks":["#,
+{{"command":{},"size":{ranks},"group":{},"duration":{},"failure":{},"simulation":{},"ranks":["#,
         Text(&job.profile.command),
         peer_group_len(ranks.into()),
         job.end - job.start,
         text_or_null(job.failure),
+        job.describe_simulation(),
     )?;
     for (index, found) in job.records(MOST_SPANS).enumerate() {
         let (rank, record) = found?;

@@ -16,11 +16,12 @@ const MOST_SPANS: usize = 1_000_000;
 pub fn write(out: &mut dyn Write, job: &Job<'_>) -> io::Result<()> {
     write!(
         out,
-        r#"{{"otherData":{{"format":"tutti-trace","version":{FORMAT_VERSION},"command":{},"ranks":{},"failure":{}}},
+        r#"{{"otherData":{{"format":"tutti-trace","version":{FORMAT_VERSION},"command":{},"ranks":{},"failure":{},"simulation":{}}},
 "displayTimeUnit":"ns","traceEvents":["#,
         Text(&job.profile.command),
         job.profile.ranks,
         text_or_null(job.failure),
+        job.describe_simulation(),
     )?;
     for (index, found) in job.records(MOST_SPANS).enumerate() {
         let (rank, record) = found?;

@@ -2,6 +2,7 @@
 
 mod allocation;
 pub mod fortran;
+pub mod simulation;
 pub(crate) mod memory_kinds;
 
 pub use crate::runtime::link::processor_name;

@@ -8,6 +8,8 @@ mod launch;
 #[macro_use]
 mod pretend;
 #[macro_use]
+mod simulation;
+#[macro_use]
 mod daemon;
 #[macro_use]
 mod foreign;
@@ -37,4 +39,4 @@ pub use launch::InitialErrhandler;
 pub use ucx::Pml;
 pub use window::WindowTransport;
 
-gather_areas! { [launch hosts pretend daemon foreign engine tcp ucx coll components window check fault] {} {} }
+gather_areas! { [launch hosts pretend simulation daemon foreign engine tcp ucx coll components window check fault] {} {} }

@@ -20,10 +20,11 @@ impl Parser {
             return Err(Fault::usage(format!("more than {MOST_CONFIG_FILES} config files: does one name itself?")));
         }
         let mut words = Vec::<OsString>::new();
+        let is_simulator = self.options.simulator.is_called;
         self.for_each_line(|mut line| {
             line.pop_if(|word| word == ":");
             // A line of flags alone belongs with the next line.
-            let has_program = Self::has_program(&line);
+            let has_program = Self::has_program(&line, is_simulator);
             words.extend(line.into_iter().chain(has_program.then(|| ":".into())).map(OsString::from));
         })?;
         words.into_iter().rev().for_each(|word| self.words.push_front(word));
@@ -47,10 +48,10 @@ impl Parser {
         Ok(())
     }
 
-    fn has_program(line: &[String]) -> bool {
+    fn has_program(line: &[String], is_simulator: bool) -> bool {
         let mut words = line.iter();
         while let Some(word) = words.next() {
-            let Ok(flag) = super::flags::find(word.split('=').next().unwrap_or_default()) else { return true };
+            let Ok(flag) = super::flags::find(word.split('=').next().unwrap_or_default(), is_simulator) else { return true };
             if !word.starts_with('-') {
                 return true;
             }

@@ -4,7 +4,7 @@ use tutti_params::kind::Kind;
 use tutti_params::placement::Level;
 use tutti_sys::topology::parse_cpu_list;
 
-use super::{Input, Parser, Question};
+use super::{Input, Parser, Question, simulator};
 use crate::fault::{Fault, Result};
 
 pub(super) struct Flag {
@@ -15,7 +15,7 @@ pub(super) struct Flag {
     pub apply: fn(&mut Parser) -> Result<()>,
 }
 
-const fn flag(
+pub(super) const fn flag(
     names: &'static str,
     values: &'static str,
     help: &'static str,
@@ -24,7 +24,7 @@ const fn flag(
     Flag { names, values, help, apply }
 }
 
-fn store<T>(value: T, place: &mut T) -> Result<()> {
+pub(super) fn store<T>(value: T, place: &mut T) -> Result<()> {
     *place = value;
     Ok(())
 }
@@ -128,8 +128,14 @@ fn bare(spelling: &str) -> &str {
     spelling.trim_start_matches('-')
 }
 
-pub(super) fn find(spelling: &str) -> Result<&'static Flag> {
-    let names = || FLAGS.iter().flat_map(|flag| flag.names.split(' ').map(move |name| (name, flag)));
+/// The simulator's come first, and so hide others of the same name.
+fn all(is_simulator: bool) -> impl Iterator<Item = &'static Flag> {
+    simulator::FLAGS.iter().filter(move |_| is_simulator).chain(FLAGS)
+}
+
+pub(super) fn find(spelling: &str, is_simulator: bool) -> Result<&'static Flag> {
+    // SMPI's `-trace` takes no file.
+    let names = || all(is_simulator && spelling != "--trace").flat_map(|flag| flag.names.split(' ').map(move |name| (name, flag)));
     let named = |wanted: &str| names().find(|(name, _)| bare(name) == wanted);
     named(bare(spelling)).map(|(_, flag)| flag).ok_or_else(|| {
         let long_names = names().map(|(name, _)| bare(name)).filter(|name| name.len() > 1);
@@ -141,12 +147,14 @@ pub(super) fn find(spelling: &str) -> Result<&'static Flag> {
     })
 }
 
-pub fn help(name: &str) -> String {
+pub fn help(name: &str, is_simulator: bool) -> String {
+    let name = if is_simulator && name == "tutti" { "tutti sim" } else { name };
+    let purpose = if is_simulator { "Simulates an MPI job on a described cluster" } else { "Starts an MPI job" };
     let mut text = format!(
         "Usage: {name} [FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...\n\n\
-         Starts an MPI job. Every flag may be spelt with one dash or two.\n\n"
+         {purpose}. Every flag may be spelt with one dash or two.\n\n"
     );
-    for Flag { names, values, help, .. } in FLAGS {
+    for Flag { names, values, help, .. } in all(is_simulator) {
         let form = format!("{} {values}", names.replace(' ', ", "));
         let gap = if form.len() > 32 { format!("\n{:34}", "") } else { String::new() };
         text += &format!("  {:32}{gap} {help}\n", form.trim_end());

@@ -2,6 +2,7 @@
 
 mod files;
 mod flags;
+mod simulator;
 
 use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
@@ -34,12 +35,15 @@ pub struct Options {
     pub line_prefix: Option<String>,
     pub merges_errors: bool,
     pub profile: crate::profile::Wanted,
+    pub simulator: simulator::Simulator,
 }
 
 #[derive(Debug)]
 pub enum Question {
     Help,
     Version,
+    /// The keys of the simulator's `--cfg`.
+    Settings,
 }
 
 /// Who reads standard input.
@@ -71,16 +75,17 @@ pub struct Settings {
     pub search_path: Option<OsString>,
 }
 
-pub fn parse(words: &[OsString]) -> Result<Options> {
+pub fn parse(words: &[OsString], is_simulator: bool) -> Result<Options> {
     let mut parser = Parser { words: words.iter().cloned().collect(), ..Parser::default() };
+    parser.options.simulator.is_called = is_simulator;
     while let Some(word) = parser.words.pop_front() {
         match word.as_bytes() {
             b":" => return Err(Fault::usage("a program must come before \":\"")),
-            b"--" => parser.read_command()?,
+            b"--" => parser.read_command(true)?,
             [b'-', _, ..] => parser.read_flag(&word)?,
             _ => {
                 parser.words.push_front(word);
-                parser.read_command()?;
+                parser.read_command(false)?;
             }
         }
         if parser.options.question.is_some() {
@@ -88,8 +93,11 @@ pub fn parse(words: &[OsString]) -> Result<Options> {
         }
     }
     if parser.options.apps.is_empty() || parser.has_loose_flags {
-        return Err(Fault::usage("no program to run; the usual form is `mpiexec -n 4 ./program` (see --help)"));
+        let start = if is_simulator { "tutti sim -np 4 -platform cluster.xml" } else { "mpiexec -n 4" };
+        return Err(Fault::usage(format!("no program to run; the usual form is `{start} ./program` (see --help)")));
     }
+    let Options { apps, simulator, .. } = &mut parser.options;
+    apps.iter_mut().for_each(|app| _ = app.command.splice(..0, simulator.wrapper.iter().map(OsString::from)));
     Ok(parser.options)
 }
 
@@ -108,9 +116,12 @@ struct Parser {
 }
 
 impl Parser {
-    fn read_command(&mut self) -> Result<()> {
+    /// After `--`, the program `keeps_all` of its arguments.
+    fn read_command(&mut self, keeps_all: bool) -> Result<()> {
         while let Some(word) = self.words.pop_front().filter(|word| word != ":") {
-            self.app.command.push(word);
+            if keeps_all || !self.takes_from_program(&word) {
+                self.app.command.push(word);
+            }
         }
         if self.app.command.is_empty() {
             return Err(Fault::usage("a program must follow \"--\""));
@@ -128,16 +139,20 @@ impl Parser {
         if let Some(count) = ["-np", "-n"].iter().find_map(|flag| self.flag.strip_prefix(flag)?.parse::<u32>().ok()) {
             (self.flag, self.attached) = ("-n".into(), Some(count.to_string().into()));
         }
-        (flags::find(&self.flag)?.apply)(self)?;
+        (self.find(&self.flag)?.apply)(self)?;
         match self.attached.take() {
             Some(value) => Err(Fault::usage(format!("{} takes no value, but was given {value:?}", self.flag))),
             None => Ok(()),
         }
     }
 
+    fn find(&self, spelling: &str) -> Result<&'static flags::Flag> {
+        flags::find(spelling, self.options.simulator.is_called)
+    }
+
     fn value(&mut self) -> Result<OsString> {
         self.attached.take().or_else(|| self.words.pop_front()).ok_or_else(|| {
-            let wanted = flags::find(&self.flag).map_or("", |flag| flag.values);
+            let wanted = self.find(&self.flag).map_or("", |flag| flag.values);
             Fault::usage(format!("{} lacks a value: it takes {wanted}", self.flag))
         })
     }

@@ -85,6 +85,9 @@ impl Crew {
 
     /// Names the rank's host, unless all are on this machine.
     pub fn describe(&self, verdict: &Verdict) -> String {
+        if let Some((simulation, rank)) = self.plan.simulation.as_ref().zip(verdict.rank()) {
+            return verdict.message(Some(&simulation.node(rank).name));
+        }
         let node = verdict.rank().map(|rank| &self.plan.nodes[self.node_of[rank as usize] as usize]);
         verdict.message(node.filter(|_| self.plan.nodes.iter().any(|node| !node.is_local)).map(|node| &*node.host))
     }
@@ -126,6 +129,7 @@ impl Crew {
 pub fn outlet(first: &Plan, crew: u32, stream: &Stream, host: Option<&str>) -> Outlet {
     let mut prefix = first.line_prefix.clone();
     if prefix.contains('%') {
+        let host = first.simulation.as_ref().map(|simulation| &*simulation.node(stream.rank).name).or(host);
         let host = host.map_or_else(tutti_sys::process::host_name, String::from);
         prefix = prefix.replace("%j", &crew.to_string()).replace("%h", &host).replace("%r", &stream.rank.to_string());
         prefix = prefix.replace("%s", if stream.is_errors { "stderr" } else { "stdout" });

@@ -18,7 +18,7 @@ use crate::mpiexec::watchdog::{KILL_INTERVAL, KILL_PATIENCE};
 
 impl Job<'_> {
     /// Waits until the output is written, and returns the job's status.
-    pub(super) fn conclude(mut self) -> Result<u8> {
+    pub(super) fn conclude(mut self, summary: Option<String>) -> Result<u8> {
         self.release_singleton();
         self.site.hang_up();
         self.exchange();
@@ -38,7 +38,7 @@ impl Job<'_> {
         });
         let report = |(&number, crew): (&u32, &Crew)| crew.report(verdict.as_ref().filter(|_| blamed == Some(number)));
         let cannot_finish = |error| Fault::cannot("write the job's output", &error);
-        self.relay.finish(self.crews.iter().map(report).chain(self.later_loss.clone()).collect());
+        self.relay.finish(self.crews.iter().map(report).chain(self.later_loss.clone()).chain(summary).collect());
         self.poller.add(&self.relay, Event::Caller.token(FIRST_JOB)).map_err(cannot_finish)?;
 
         // A reader may take as long as it likes, unless the user has asked us to go.

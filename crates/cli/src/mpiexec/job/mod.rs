@@ -27,6 +27,7 @@ use super::plan::{FIRST_JOB, Plan};
 use super::site::{Ground, Site};
 use super::watchdog::{ENDING_SIGNALS, ORPHAN_GRACE};
 use crate::fault::{Fault, Result};
+use crate::sim::Run;
 use crew::{Crew, Crews};
 use remote::{Daemons, HERE};
 pub use spawning::Singleton;
@@ -51,6 +52,10 @@ pub fn run(
     poller.add(&watchdog, Event::Signal.token(FIRST_JOB)).map_err(cannot_start)?;
     singleton.iter().try_for_each(|singleton| singleton.watch(&poller)).map_err(cannot_start)?;
     link::arm_fault(&plan.params, HERE);
+    let (relay, rounds) = Relay::start(name, plan.simulation.is_some()).map_err(cannot_start)?;
+    let simulation = plan.simulation.clone().zip(rounds).map(|(setup, rounds)| Run::start(setup, rounds));
+    let simulation = simulation.transpose().map_err(cannot_start)?;
+    simulation.iter().try_for_each(|run| poller.add(run, Event::Scheduler.token(FIRST_JOB))).map_err(cannot_start)?;
     let ground = Ground {
         name: name.into(),
         params: plan.params.clone(),
@@ -59,12 +64,13 @@ pub fn run(
         substitution: None,
         records: plan.profile.as_ref().map(|profile| profile.records()).transpose().map_err(cannot_start)?,
         input: None,
+        simulation,
     };
     let timeout = Duration::from_secs(plan.params.job_timeout.into());
     let mut job = Job {
         plan: &plan,
         poller: &poller,
-        relay: Relay::start(name).map_err(cannot_start)?,
+        relay,
         watchdog: Some(watchdog),
         singleton,
         signals,
@@ -87,8 +93,11 @@ pub fn run(
     job.supervise();
     let failure = job.verdict.as_ref().map(|(number, verdict)| job.crews[number].describe(verdict));
     let has_run = job.crews[&FIRST_JOB].roster.has_started() && !job.has_failed_to_start;
-    let written = plan.profile.as_ref().filter(|_| has_run).map_or(Ok(()), |profile| profile.write(failure.as_deref()));
-    let status = job.conclude()?;
+    let outcome = job.site.ground.simulation.as_mut().and_then(|run| run.finish(&poller)).filter(|_| has_run);
+    let profile = plan.profile.as_ref().filter(|_| has_run);
+    let written = profile.map_or(Ok(()), |profile| profile.write(failure.as_deref(), outcome.as_ref()));
+    let summary = outcome.zip(plan.simulation.as_ref()).map(|(it, setup)| it.report(setup, profile.is_some()));
+    let status = job.conclude(summary)?;
     written.map(|()| status).map_err(|fault| Fault { status: status.max(1), ..fault })
 }
 
@@ -161,7 +170,11 @@ impl Job<'_> {
             // Nothing else may come to wake us after the last one.
             if had_daemons == self.daemons.is_any_left() {
                 let inquiries = self.crews.values().filter_map(|crew| crew.diagnosis.deadline());
-                let deadline = inquiries.chain(self.deadline).chain(self.daemons.deadline()).min();
+                let progress = self.site.ground.simulation.as_mut().and_then(|run| {
+                    run.progress().into_iter().for_each(|line| self.relay.show_status(line));
+                    run.deadline()
+                });
+                let deadline = inquiries.chain(self.deadline).chain(self.daemons.deadline()).chain(progress).min();
                 self.poller.wait(deadline).for_each(|token| self.handle(token));
             }
         }
@@ -193,6 +206,11 @@ impl Job<'_> {
             (Event::Starter(index), _) => self.daemons.hear_starter(index),
             (Event::Callback, _) => self.daemons.answer_calls(),
             (Event::Streams, _) => self.streams.deliver(&mut self.daemons),
+            (Event::Scheduler, _) => {
+                if let Some(Err(message)) = self.site.ground.simulation.as_mut().map(|run| run.take_result(self.poller)) {
+                    self.fail(FIRST_JOB, Verdict::Fault(Fault { message, status: 1 }));
+                }
+            }
             (event, number) => self.site.handle(event, number),
         }
     }

@@ -94,6 +94,9 @@ impl Job<'_> {
         if self.stage != Stage::Running {
             return Err(Fault::usage("the job is being ended"));
         }
+        if self.plan.simulation.is_some() {
+            return Err(Fault::usage("a simulated job cannot spawn processes"));
+        }
         let mut running = vec![("localhost", u32::from(self.singleton.is_some()))];
         for crew in self.crews.values() {
             let count = |ranks: &[u32]| ranks.iter().filter(|&&rank| !crew.roster.is_over(rank)).count() as u32;

@@ -1,6 +1,7 @@
 //! Passes the ranks' output on. It has a thread of its own, so a slow reader holds up only the ranks that write.
 
 mod merger;
+mod rounds;
 mod worker;
 
 use std::io::{self, PipeReader};
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use super::mailbox::{Postman, mailbox};
+pub use rounds::Rounds;
 use worker::Worker;
 
 /// A pipe can be enlarged to 1 MiB.
@@ -49,6 +51,9 @@ pub struct Relay {
 enum Order {
     Add(Vec<(Outlet, PipeReader)>),
     Pass(Chunk),
+    Status(String),
+    /// The sender is dropped once the pipes are empty.
+    EndRound(std::sync::mpsc::Sender<()>),
     Finish(String),
 }
 
@@ -59,14 +64,15 @@ struct Troubles {
 }
 
 impl Relay {
-    /// `name` starts the relay's own messages.
-    pub fn start(name: &str) -> io::Result<Self> {
+    /// `name` starts the relay's own messages. If it `is_simulated`, output waits for the end of its round.
+    pub fn start(name: &str, is_simulated: bool) -> io::Result<(Self, Option<Rounds>)> {
         let (orders, inbox) = mailbox()?;
         let troubles = Arc::<Troubles>::default();
-        let worker = Worker::new(name, Arc::clone(&troubles))?;
+        let mut worker = Worker::new(name, Arc::clone(&troubles))?;
+        let rounds = is_simulated.then(|| worker.keep_to_rounds(orders.clone())).transpose()?;
         worker.poller.add(&inbox, ORDER)?;
         std::thread::Builder::new().spawn(move || worker.run(&inbox))?;
-        Ok(Self { orders, troubles })
+        Ok((Self { orders, troubles }, rounds))
     }
 
     pub fn add(&self, pipes: Vec<(Outlet, PipeReader)>) {
@@ -77,6 +83,11 @@ impl Relay {
 
     pub fn pass(&self, chunk: Chunk) {
         self.orders.post(Order::Pass(chunk));
+    }
+
+    /// Shows a line on standard error, which must be a terminal, until other output takes its place.
+    pub fn show_status(&self, line: String) {
+        self.orders.post(Order::Status(line));
     }
 
     /// Asks for what is still in the pipes to be written, and then the lines of `last_words`.

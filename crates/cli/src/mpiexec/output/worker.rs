@@ -12,10 +12,11 @@ use std::time::{Duration, Instant};
 use tutti_sys::socket::{Poller, set_nonblocking, wait_until_writable};
 
 use super::merger::Merger;
+use super::rounds::{Held, Rounds};
 use super::{Chunk, Destination, ORDER, Order, Outlet, READS_TO_EMPTY_A_PIPE, Troubles};
 use crate::fault::describe;
 use crate::mpiexec::link::CHUNK_BYTES;
-use crate::mpiexec::mailbox::Mailbox;
+use crate::mpiexec::mailbox::{Mailbox, Postman};
 
 /// How long finished lines wait for another rank to end its line. At a terminal, that line is probably a prompt.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -33,6 +34,8 @@ pub struct Worker {
     /// For their indented lines, which need no name in front.
     details_stream: usize,
     buffer: Vec<u8>,
+    /// Present in a simulation.
+    held: Option<Held>,
     /// Time spent writing.
     blocked: Duration,
     troubles: Arc<Troubles>,
@@ -44,6 +47,8 @@ struct Sink {
     merger: Merger,
     has_lost_reader: bool,
     receipts: Vec<Box<dyn FnOnce(bool) + Send>>,
+    is_within_line: bool,
+    shows_status: bool,
 }
 
 struct Inlet {
@@ -69,9 +74,39 @@ impl Worker {
             own_stream,
             details_stream,
             buffer: vec![0; CHUNK_BYTES],
+            held: None,
             blocked: Duration::ZERO,
             troubles,
         })
+    }
+
+    pub fn keep_to_rounds(&mut self, orders: Postman<Order>) -> io::Result<Rounds> {
+        let held = self.held.insert(Held::new(if io::stdout().is_terminal() { PATIENCE_AT_TERMINAL } else { PATIENCE }));
+        Ok(Rounds { orders, poller: self.poller.as_fd().try_clone_to_owned()?, is_holding: held.is_holding.clone() })
+    }
+
+    fn end_round(&mut self) {
+        while !self.held.as_ref().is_none_or(Held::is_overdue) {
+            let ready: Vec<_> = self.poller.ready().filter(|&token| token != ORDER).collect();
+            if ready.is_empty() {
+                break;
+            }
+            ready.into_iter().for_each(|token| _ = self.read(token as usize));
+        }
+        self.release();
+    }
+
+    fn release(&mut self) {
+        let now = self.now();
+        for (index, bytes) in self.held.as_mut().map(Held::take).unwrap_or_default() {
+            let (inlet, merger) = (&self.inlets[index], &mut self.sinks[self.inlets[index].sink].merger);
+            if !bytes.is_empty() {
+                merger.push(inlet.stream, &bytes, now);
+            }
+            if inlet.pipe.is_none() {
+                merger.close(inlet.stream, now);
+            }
+        }
     }
 
     fn add(&mut self, outlet: Outlet, pipe: PipeReader) -> io::Result<()> {
@@ -117,12 +152,20 @@ impl Worker {
                             }
                         }
                         Order::Pass(chunk) => self.pass(chunk),
+                        Order::EndRound(_done) => self.end_round(),
+                        Order::Status(line) => self.sinks.last_mut().into_iter().for_each(|sink| sink.show(&line)),
                         Order::Finish(last_words) => break 'relaying last_words,
                     }
                 }
             }
-            deadline = self.write();
+            if self.held.as_ref().is_some_and(Held::is_overdue) {
+                self.release();
+            }
+            deadline = self.write().into_iter().chain(self.held.as_ref().and_then(Held::deadline)).min();
         };
+        self.end_round();
+        self.held = None;
+        self.sinks.iter_mut().for_each(|sink| sink.show(""));
         let now = self.now();
         self.far_streams.values().for_each(|&(sink, stream)| self.sinks[sink].merger.close(stream, now));
         // A process outside the job may hold a pipe open, so take what is there instead of waiting for the end.
@@ -142,9 +185,13 @@ impl Worker {
     fn read(&mut self, index: usize) -> bool {
         let now = self.now();
         let Inlet { pipe: Some(pipe), sink, stream } = &mut self.inlets[index] else { return false };
+        self.held.iter().for_each(|held| held.is_holding.store(true, SeqCst));
         match pipe.read(&mut self.buffer) {
             Ok(len @ 1..) => {
-                self.sinks[*sink].merger.push(*stream, &self.buffer[..len], now);
+                match &mut self.held {
+                    Some(held) => held.add(index, &self.buffer[..len]),
+                    None => self.sinks[*sink].merger.push(*stream, &self.buffer[..len], now),
+                }
                 return true;
             }
             Err(error) if error.kind() == ErrorKind::WouldBlock => {}
@@ -155,8 +202,14 @@ impl Worker {
 
     fn close(&mut self, index: usize) {
         let (now, inlet) = (self.now(), &mut self.inlets[index]);
-        if inlet.pipe.take().is_some() {
-            self.sinks[inlet.sink].merger.close(inlet.stream, now);
+        match (inlet.pipe.take(), &mut self.held) {
+            (None, _) => {}
+            (Some(pipe), Some(held)) => {
+                // Whatever forks the ranks may have a copy.
+                self.poller.remove(pipe);
+                held.add(index, &[]);
+            }
+            (Some(_), None) => self.sinks[inlet.sink].merger.close(inlet.stream, now),
         }
     }
 
@@ -203,10 +256,22 @@ impl Worker {
 impl Sink {
     fn new(file: File) -> Self {
         let merger = Merger::new(if file.is_terminal() { PATIENCE_AT_TERMINAL } else { PATIENCE });
-        Self { file: Some(file), merger, has_lost_reader: false, receipts: Vec::new() }
+        Self { file: Some(file), merger, has_lost_reader: false, receipts: Vec::new(), is_within_line: false, shows_status: false }
+    }
+
+    /// Replaces the status line. The cursor goes back to its start.
+    fn show(&mut self, line: &str) {
+        let is_wanted = !self.is_within_line && (self.shows_status || !line.is_empty());
+        if let Some(file) = self.file.as_mut().filter(|_| is_wanted) {
+            self.shows_status = write_all(file, format!("\x1b[K{line}\r").as_bytes()).is_ok() && !line.is_empty();
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        if let Some(&last) = self.merger.ready.last() {
+            self.show("");
+            self.is_within_line = last != b'\n';
+        }
         let result = self.file.as_mut().map_or(Ok(()), |file| write_all(file, &self.merger.ready));
         self.merger.ready.clear();
         result.inspect_err(|_| self.file = None)

@@ -109,6 +109,11 @@ pub fn read_wishes(options: &Options, params: &Params, topology: &Topology) -> R
     Ok((hosts, rules, demands))
 }
 
+/// The same for a simulated job, whose programs have so many ranks. All run on this machine.
+pub fn simulated_wishes(counts: &[u32]) -> (Hosts, Rules, Vec<Demand>) {
+    (Hosts::this_machine(counts.iter().sum()), Rules::default(), counts.iter().map(|&count| (count, None)).collect())
+}
+
 /// Whether one host's limit on open files has room for its ranks.
 pub fn check_file_limit(ranks: u32, limit: FileLimit) -> Result<()> {
     check_files(ranks.into(), 0, limit)

@@ -8,6 +8,7 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
 
 use tutti_boot::protocol::SOCKET_VARIABLE;
 use tutti_params::kind::Kind;
@@ -25,6 +26,7 @@ use super::hosts::{Hosts, Node, Rules, Starter};
 use super::placement::{self, Cpus};
 use crate::fault::{Fault, Result, say};
 use crate::profile::Profile;
+use crate::sim::Simulation;
 use crate::substitution::{self, Substitution, Variables};
 
 const SIZE_VARIABLES: [&str; 2] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"];
@@ -66,6 +68,7 @@ pub struct Plan {
     pub merges_errors: bool,
     pub file_limit: FileLimit,
     pub profile: Option<Profile>,
+    pub simulation: Option<Arc<Simulation>>,
     substitution: Substitution,
     rules: Rules,
     _binding: Binding,
@@ -75,20 +78,29 @@ impl Plan {
     pub fn new(name: &str, options: Options) -> Result<Self> {
         let loaded = load_params(&options)?;
         loaded.doubts.iter().for_each(|doubt| say(name, &format!("warning: {doubt}")));
-        let params = loaded.params.clone();
+        let mut params = loaded.params.clone();
+        let simulation = Simulation::prepare(name, &options, &params)?.map(Arc::new);
         let Options { cores_per_rank, cpu_set, .. } = &options;
         let placement =
             placement::Wishes { bind_to: params.bind_to, map_by: params.map_by, cores_per_rank: *cores_per_rank };
-        let wishes = Wishes { placement, cpu_set: cpu_set.clone() };
+        let mut wishes = Wishes { placement, cpu_set: cpu_set.clone() };
+        if simulation.is_some() {
+            (wishes, params.pretend_nodes) = (wishes.unbound(), 1);
+        }
         // If the CPUs are those of other hosts, only binding a rank here must fail.
         let topology = wishes.topology().or_else(|_| Wishes::default().topology())?;
 
-        let (hosts, rules, demands) = layout::read_wishes(&options, &params, &topology)?;
+        let (hosts, rules, demands) = match &simulation {
+            Some(simulation) => layout::simulated_wishes(&simulation.counts),
+            None => layout::read_wishes(&options, &params, &topology)?,
+        };
         let file_limit = process::raise_file_limit().map_err(|error| Fault::cannot("read the limits", &error))?;
         let layout = Layout::new(&hosts, rules, &demands, &vec![0; hosts.all.len()], &params, file_limit)?;
         let size = layout.is_local.len() as u32;
-        if params.display_map {
-            layout.describe().for_each(|line| say(name, &line));
+        match &simulation {
+            _ if !params.display_map => {}
+            Some(simulation) => simulation.describe().for_each(|line| say(name, &line)),
+            None => layout.describe().for_each(|line| say(name, &line)),
         }
         let starter = Starter::choose(&params, hosts.is_allocated)?;
         check_starter(&starter, &layout)?;
@@ -153,6 +165,7 @@ impl Plan {
             merges_errors: options.merges_errors,
             file_limit,
             profile,
+            simulation,
             substitution,
             rules,
             _binding: binding,

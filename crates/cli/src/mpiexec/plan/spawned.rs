@@ -72,6 +72,7 @@ impl Plan {
             merges_errors: self.merges_errors,
             file_limit: self.file_limit,
             profile: None,
+            simulation: None,
             rules: self.rules,
             _binding: binding,
         })

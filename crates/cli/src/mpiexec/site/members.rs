@@ -226,6 +226,9 @@ impl<'a> Members<'a> {
                 _ = Message::Taken.send(&connection, &[]);
             }
             Some(seat) if seat.is_over() => refuse(&connection, &format!("rank {rank} has already ended")),
+            Some(Seat { worlds_joined: 1.., .. }) if ground.simulation.is_some() => {
+                refuse(&connection, "a simulated rank can run only one MPI program; simulate each by itself");
+            }
             Some(&Seat { worlds_joined: world, .. }) => {
                 if !self.is_networked() || self.worlds.get(world).is_some_and(|world| world.directory.is_some()) {
                     return self.admit(rank, pid, connection, ground);
@@ -252,7 +255,7 @@ impl<'a> Members<'a> {
             is_crowded: share.is_crowded,
             spawn: if self.number == FIRST_JOB { 0 } else { self.number },
             spans_nodes: listener.is_some(),
-            is_simulated: false,
+            is_simulated: ground.simulation.is_some(),
         };
         // Without pidfds, the end of the connection has to do.
         let end_watch = (seat.child != Some(pid)).then(|| process::watch(pid).ok()).flatten();
@@ -264,6 +267,7 @@ impl<'a> Members<'a> {
         // The parent has met the first world only.
         memory.extend(self.greeting.as_ref().filter(|_| seat.worlds_joined == 0).map(AsFd::as_fd));
         memory.extend(world.directory.iter().chain(&listener).map(AsFd::as_fd));
+        memory.extend(ground.simulation.iter().flat_map(|run| &run.descriptors).map(AsFd::as_fd));
         match Message::Welcome(identity).send(&connection, &memory) {
             Err(error) if !connection.is_closed() => return Err(error),
             _ => {}

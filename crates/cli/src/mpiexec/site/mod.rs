@@ -21,6 +21,7 @@ use tutti_sys::socket::Poller;
 use super::event::Event;
 use super::link::{Order, Report, Share, Stream};
 use crate::fault::{Fault, Result};
+use crate::sim::Run;
 use crate::substitution::Substitution;
 use members::Members;
 use start::Ramp;
@@ -39,6 +40,7 @@ pub struct Ground {
     pub records: Option<File>,
     /// For the rank that reads. `None` lets it share this process's.
     pub input: Option<OwnedFd>,
+    pub simulation: Option<Run>,
 }
 
 /// What a site has for its owner to take.
@@ -168,6 +170,7 @@ impl<'a> Site<'a> {
                     while let Some(&rank) = waiting.as_slice().first() {
                         let pid = ramp.start(&members.share, rank, &mut self.ground, &mut self.outcome)?;
                         members.child_started(rank, pid);
+                        self.ground.simulation.iter().for_each(|run| run.rank_started(rank, pid));
                         self.children.insert(pid, (number, rank));
                         waiting.next();
                     }
@@ -178,7 +181,12 @@ impl<'a> Site<'a> {
                 }
             }
             Order::Table { world, records } => members.complete_world(world, &records, &self.ground)?,
-            Order::MarkEnded { ends } => members.worlds.mark_ended(&ends),
+            Order::MarkEnded { ends } => {
+                members.worlds.mark_ended(&ends);
+                if let Some(run) = &self.ground.simulation {
+                    ends.iter().for_each(|end| run.rank_ended(end.rank));
+                }
+            }
             Order::Ask { question } => members.ask(question),
             Order::Surveyed { survey } => members.deliver(&survey),
             Order::KillCrew => members.kill(),

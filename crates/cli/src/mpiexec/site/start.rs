@@ -76,7 +76,9 @@ impl Ramp {
         let reads = share.input_rank == Some(rank);
         let input = ground.input.take_if(|_| reads);
         let seat = share.ranks.partition_point(|&other| other < rank);
-        let mut own_variables = rank_environment(rank, seat as u32, share.ranks.len() as u32);
+        let neighbours = ground.simulation.as_ref().map_or(&share.ranks, |run| &run.setup.node(rank).ranks);
+        let mut own_variables =
+            rank_environment(rank, neighbours.partition_point(|&other| other < rank) as u32, neighbours.len() as u32);
         own_variables.extend(self.tripwire.as_ref().map(Tripwire::variable));
         let environment: Vec<&CStr> = program.environment.iter().chain(&own_variables).map(CString::as_c_str).collect();
         let spawn = Spawn {
@@ -106,7 +108,7 @@ impl Program {
             directory.map(|wanted| plan::working_directory(wanted, true)).transpose()?;
             path = plan::locate(&path, search_path, directory)?;
         }
-        let environment = if is_away || ground.substitution.is_some() {
+        let mut environment: Vec<_> = if is_away || ground.substitution.is_some() {
             let mut variables = if is_away { environment::of_this_host() } else { Default::default() };
             let given = launch.environment.iter().map(OsString::as_os_str).filter_map(environment::split);
             variables.extend(given);
@@ -116,6 +118,7 @@ impl Program {
         } else {
             launch.environment.iter().map(c_string).collect()
         };
+        environment.extend(ground.simulation.iter().flat_map(|run| run.variables()).map(c_string));
         let arguments = launch.arguments.iter().map(c_string).collect();
         Ok(Self { path, arguments, environment, directory: directory.map(c_string) })
     }

@@ -9,7 +9,7 @@ function showHeader() {
   const sizes = job.ranks.flatMap((rank) => rank.sizes.flat());
   const figures = [
     ["Ranks", count(job.size), `on ${counted(new Set(job.ranks.map((rank) => rank.host)).size || 1, "host")}`],
-    ["Duration", time(job.duration), "from the first call"],
+    [job.simulation ? "Simulated time" : "Duration", time(job.duration), "from the first call"],
     ["Time in MPI", percent(sum(job.ranks, (rank) => rank.inMpi), lifetimes), shares.length ? `${range} by rank` : ""],
     ["Calls", count(sum(calls, (call) => sum(call.parts, (part) => part.count))), `of ${counted(calls.length, "function")}`],
     ["Data moved", bytes(sum(sizes, (size) => size[2])), `in ${counted(sum(sizes, (size) => size[1]), "message")}`],
@@ -70,6 +70,17 @@ function showSubjects() {
   showTable("subjects", 1, ["Name", "Ranks", "Calls", "Time"], rows);
 }
 
+function showLinks() {
+  if (!job.simulation) return;
+  const { seconds, busiest_links: links } = job.simulation;
+  byId("network").hidden = false;
+  showTable("links", 2, ["Link", "", "Load", "Busy", "Data", "Bandwidth"], links.map((link) => [
+    link.name, coloured("bar", PALETTE[0], link.bytes / link.bandwidth / seconds),
+    percent(link.bytes / link.bandwidth, seconds), percent(link.busy_seconds, seconds), bytes(link.bytes),
+    `${bytes(link.bandwidth)}/s`,
+  ]));
+}
+
 function showNotes() {
   const note = (text) => byId("notes").append(element("li", "", text));
   const noteRanks = (holds, text) => {
@@ -94,4 +105,4 @@ function showNotes() {
   if (!byId("notes").children.length) note("Nothing. Every call is on the timeline by itself.");
 }
 
-[showHeader, showFailure, showCalls, showAlgorithms, showSubjects, showNotes].forEach((show) => show());
+[showHeader, showFailure, showCalls, showAlgorithms, showLinks, showSubjects, showNotes].forEach((show) => show());
