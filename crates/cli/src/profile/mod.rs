@@ -82,7 +82,8 @@ impl Profile {
     pub fn write(&self, failure: Option<&str>, simulation: Option<&Outcome>) -> Result<()> {
         // Blocked, this signal lets a write past `ulimit -f` fail like any other.
         let _ = Signals::catch(&[libc::SIGXFSZ]);
-        let job = Job::new(self, failure, simulation).map_err(|error| Fault::cannot("read the ranks' records", &error))?;
+        let job =
+            Job::new(self, failure, simulation).map_err(|error| Fault::cannot("read the ranks' records", &error))?;
         let page = self.page.as_ref().map_or(Ok(()), |file| file.replace(|out| page::write(out, &job)));
         let trace = self.trace.as_ref().map_or(Ok(()), |file| file.replace(|out| trace::write(out, &job)));
         page.and(trace)

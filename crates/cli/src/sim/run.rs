@@ -57,14 +57,25 @@ impl Run {
             match Scheduler::new(platform, settings, &hosts, *seed) {
                 Ok(scheduler) => {
                     _ = made.send(Ok(scheduler.handle()));
-                    postman.post(scheduler.run(|| rounds.end()).map(|summary| Outcome::new(&summary, &shared, start.elapsed())));
+                    postman.post(
+                        scheduler.run(|| rounds.end()).map(|summary| Outcome::new(&summary, &shared, start.elapsed())),
+                    );
                 }
                 Err(error) => _ = made.send(Err(error)),
             }
         })?;
         let scheduler = handle.recv().map_err(io::Error::other)??;
         let next_progress = (io::stderr().is_terminal() && !setup.is_quiet).then(|| start + FIRST_PROGRESS);
-        Ok(Self { setup, descriptors, scheduler, result, outcome: None, ended: RefCell::default(), start, next_progress })
+        Ok(Self {
+            setup,
+            descriptors,
+            scheduler,
+            result,
+            outcome: None,
+            ended: RefCell::default(),
+            start,
+            next_progress,
+        })
     }
 
     /// As `NAME=VALUE`, for every rank.
@@ -74,7 +85,7 @@ impl Run {
     }
 
     pub fn rank_started(&self, rank: u32, pid: Pid) {
-        self.scheduler.rank_started(rank, pid);
+        self.scheduler.rank_started(rank, pid.cast_unsigned());
     }
 
     /// A script and its MPI program each end, and the first counts.

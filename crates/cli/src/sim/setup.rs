@@ -79,7 +79,15 @@ impl Simulation {
             nodes[number].ranks.push(rank);
             node_of.push(number as u32);
         }
-        Ok(Some(Self { platform, settings, seed: params.sim_seed, is_quiet: options.simulator.is_quiet, nodes, node_of, counts }))
+        Ok(Some(Self {
+            platform,
+            settings,
+            seed: params.sim_seed,
+            is_quiet: options.simulator.is_quiet,
+            nodes,
+            node_of,
+            counts,
+        }))
     }
 
     pub fn node(&self, rank: u32) -> &Node {

@@ -2,8 +2,8 @@
 
 mod allocation;
 pub mod fortran;
-pub mod simulation;
 pub(crate) mod memory_kinds;
+pub mod simulation;
 
 pub use crate::runtime::link::processor_name;
 pub use tutti_sys::clock;

@@ -152,9 +152,11 @@ impl<'p> Scheduler<'p> {
     }
 
     /// Returns when all ranks have ended, or after [`Handle::stop`]. An error says why the job cannot go on.
-    pub fn run(mut self) -> Result<Summary, String> {
+    /// `between_rounds` is called while no rank runs.
+    pub fn run(mut self, mut between_rounds: impl FnMut()) -> Result<Summary, String> {
         let failure = self.platform.first_failure();
         while self.finish_round()? {
+            between_rounds();
             while let Some((rank, event)) = self.agenda.take_due(self.now + self.precision) {
                 self.handle_event(rank, event)?;
             }

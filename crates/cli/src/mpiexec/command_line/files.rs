@@ -51,7 +51,9 @@ impl Parser {
     fn has_program(line: &[String], is_simulator: bool) -> bool {
         let mut words = line.iter();
         while let Some(word) = words.next() {
-            let Ok(flag) = super::flags::find(word.split('=').next().unwrap_or_default(), is_simulator) else { return true };
+            let Ok(flag) = super::flags::find(word.split('=').next().unwrap_or_default(), is_simulator) else {
+                return true;
+            };
             if !word.starts_with('-') {
                 return true;
             }

@@ -135,7 +135,9 @@ fn all(is_simulator: bool) -> impl Iterator<Item = &'static Flag> {
 
 pub(super) fn find(spelling: &str, is_simulator: bool) -> Result<&'static Flag> {
     // SMPI's `-trace` takes no file.
-    let names = || all(is_simulator && spelling != "--trace").flat_map(|flag| flag.names.split(' ').map(move |name| (name, flag)));
+    let names = || {
+        all(is_simulator && spelling != "--trace").flat_map(|flag| flag.names.split(' ').map(move |name| (name, flag)))
+    };
     let named = |wanted: &str| names().find(|(name, _)| bare(name) == wanted);
     named(bare(spelling)).map(|(_, flag)| flag).ok_or_else(|| {
         let long_names = names().map(|(name, _)| bare(name)).filter(|name| name.len() > 1);

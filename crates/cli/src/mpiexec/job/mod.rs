@@ -207,7 +207,8 @@ impl Job<'_> {
             (Event::Callback, _) => self.daemons.answer_calls(),
             (Event::Streams, _) => self.streams.deliver(&mut self.daemons),
             (Event::Scheduler, _) => {
-                if let Some(Err(message)) = self.site.ground.simulation.as_mut().map(|run| run.take_result(self.poller)) {
+                if let Some(Err(message)) = self.site.ground.simulation.as_mut().map(|run| run.take_result(self.poller))
+                {
                     self.fail(FIRST_JOB, Verdict::Fault(Fault { message, status: 1 }));
                 }
             }

@@ -81,7 +81,8 @@ impl Worker {
     }
 
     pub fn keep_to_rounds(&mut self, orders: Postman<Order>) -> io::Result<Rounds> {
-        let held = self.held.insert(Held::new(if io::stdout().is_terminal() { PATIENCE_AT_TERMINAL } else { PATIENCE }));
+        let held =
+            self.held.insert(Held::new(if io::stdout().is_terminal() { PATIENCE_AT_TERMINAL } else { PATIENCE }));
         Ok(Rounds { orders, poller: self.poller.as_fd().try_clone_to_owned()?, is_holding: held.is_holding.clone() })
     }
 
@@ -256,7 +257,14 @@ impl Worker {
 impl Sink {
     fn new(file: File) -> Self {
         let merger = Merger::new(if file.is_terminal() { PATIENCE_AT_TERMINAL } else { PATIENCE });
-        Self { file: Some(file), merger, has_lost_reader: false, receipts: Vec::new(), is_within_line: false, shows_status: false }
+        Self {
+            file: Some(file),
+            merger,
+            has_lost_reader: false,
+            receipts: Vec::new(),
+            is_within_line: false,
+            shows_status: false,
+        }
     }
 
     /// Replaces the status line. The cursor goes back to its start.
