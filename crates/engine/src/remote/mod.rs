@@ -80,6 +80,7 @@ impl Engine {
     /// Peers may use `key` once they have heard that this has returned.
     pub fn expose(&'static self, key: Context, region: Rc<dyn Region>) -> io::Result<Exposure> {
         tutti_sys::fault::step("exposing memory to other nodes")?;
+        self.start_stand_in()?;
         let name = self.address(self.me());
         let remote = &mut self.state().remote;
         // A simulated rank serves whenever it blocks, also for times that its clock has passed.

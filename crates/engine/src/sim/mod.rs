@@ -4,6 +4,7 @@
 //! has crossed the network. A message that finds none is shown to the rank as an offer, and is matched here.
 
 mod letters;
+mod stand_in;
 mod time;
 mod wait;
 
@@ -49,6 +50,7 @@ pub(crate) struct Sim {
     pub may_have_tasks: bool,
     /// A thread without the lock may end a wait.
     pub has_doorbells: bool,
+    has_stand_in: bool,
 }
 
 impl Sim {
@@ -71,6 +73,7 @@ impl Sim {
             rounds_since_block: 0,
             may_have_tasks: false,
             has_doorbells: false,
+            has_stand_in: false,
         })
     }
 

@@ -100,7 +100,7 @@ impl Engine {
     }
 
     /// `None` if letters have come meanwhile, for another thread's sleep.
-    fn block(&self, awaited: u64) -> Option<u32> {
+    pub(super) fn block(&self, awaited: u64) -> Option<u32> {
         let state = &mut *self.state();
         let awaited = if self.sleepers.get() == 0 { awaited } else { ANYTHING };
         if state.sim().blocked.is_some_and(|(_, wanted)| wanted != awaited && wanted != ANYTHING) {

@@ -12,7 +12,7 @@ use super::Shared;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(125);
 /// How many looks in a row must find a rank asleep, or busy with what may be polling.
 const LOOKS_AT_SLEEPER: u32 = 2;
-const LOOKS_AT_POLLER: u32 = 16;
+const LOOKS_AT_POLLER: u32 = 32;
 
 /// Lasts while no rank is heard from.
 #[derive(Default)]
@@ -55,7 +55,7 @@ impl Lookout {
         let suspect = self.suspects.entry(rank).or_insert(Suspect { usage, clock, ..Suspect::default() });
         let before = std::mem::replace(&mut suspect.usage, usage);
         let is_asleep = pid.is_some() && !usage.is_runnable && usage == before;
-        // A loop around a shared window, a file, or a sleep or a clock that has not reached the scheduler.
+        // A loop around a window's memory, a file, or a sleep or a clock that has not reached the scheduler.
         let may_be_polling = pid.is_none()
             || slot.may_spin.load(Relaxed)
             || usage.system.saturating_sub(before.system) > usage.user.saturating_sub(before.user)
