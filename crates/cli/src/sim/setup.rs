@@ -54,7 +54,9 @@ impl Simulation {
             let in_file = |error| Fault::usage(format!("{}: {error}", params.sim_platform));
             settings.apply(key, value).map_err(in_file)?.iter().for_each(warn);
         }
-        for option in [&params.sim_cfg].into_iter().chain(&options.simulator.cfg) {
+        for option in
+            Some(&params.sim_cfg).filter(|cfg| !cfg.trim().is_empty()).into_iter().chain(&options.simulator.cfg)
+        {
             settings.apply_option(option).map_err(usage)?.iter().for_each(warn);
         }
         settings.adjust(&mut platform);
