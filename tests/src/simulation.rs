@@ -33,6 +33,7 @@ pub fn trials() -> Vec<Trial> {
         with("flags_are_honoured_or_named", flags_are_honoured_or_named),
         with("mistakes_are_explained", mistakes_are_explained),
         with("runs_repeat_exactly", runs_repeat),
+        with("calibration_writes_a_platform_that_runs", calibration_writes_a_platform),
         with("smpi_functions_work_inside_and_outside", smpi_functions_work),
         with("reports_are_in_simulated_time", reports_are_in_simulated_time),
         with("exploring_finds_a_race_and_replays_it", exploring_finds_a_race),
@@ -140,5 +141,13 @@ fn exploring_finds_a_race(folder: &Path) -> Result {
     }
     let sound = simulate(folder, "-np 3 --seed=5 --explore 3 ./program incast", 0)?;
     assert_eq!((&*sound.stdout, &*sound.stderr), ("", "smpirun: no failure with seeds 5 to 7\n"));
+    Ok(())
+}
+
+fn calibration_writes_a_platform(folder: &Path) -> Result {
+    let flags = "sim calibrate -launcher fork --host a,b --mca shm_eager_limit 4KiB --force";
+    let ended = run(folder, "tutti", &flags.split(' ').collect::<Vec<_>>())?;
+    ensure(ended.status.success() && ended.stdout.contains("less than 4097 bytes"), &ended)?;
+    assert_eq!(simulate(folder, "-np 3 ./program hosts", 0)?.stdout, "a/2 b/1 a/2\n");
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! `tutti sim` and `smpirun`: `mpiexec` with further flags, whose ranks meet through a scheduler.
 
+mod calibrate;
 mod explore;
 mod outcome;
 mod placement;
@@ -17,6 +18,9 @@ use crate::mpiexec::{self, command_line};
 
 /// `command` is how the user called the simulator, and `words` are what followed.
 pub fn run(name: &str, command: &[OsString], words: &[OsString]) -> Result<u8> {
+    if words.first().is_some_and(|word| word == "calibrate") {
+        return calibrate::run(name, &words[1..]);
+    }
     let options = command_line::parse(words, true)?;
     match options.simulator.seeds_to_explore.filter(|_| options.question.is_none()) {
         Some(count) => explore::run(name, command, words, options, count),

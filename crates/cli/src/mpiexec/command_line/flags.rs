@@ -161,5 +161,8 @@ pub fn help(name: &str, is_simulator: bool) -> String {
         let gap = if form.len() > 32 { format!("\n{:34}", "") } else { String::new() };
         text += &format!("  {:32}{gap} {help}\n", form.trim_end());
     }
+    if is_simulator {
+        text += "\n`tutti sim calibrate` measures this machine or a cluster, and writes its platform file.\n";
+    }
     text
 }

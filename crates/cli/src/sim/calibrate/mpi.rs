@@ -1,0 +1,131 @@
+//! The few MPI calls that the measurement makes, through the installed library of the standard
+//! ABI, as a program would. Errors are fatal, so their codes are not looked at.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CString, c_int};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::ptr::null_mut;
+
+use tutti_sys::library::Library;
+
+type Handle = usize;
+const WORLD: Handle = 0x101;
+const BYTE: Handle = 0x247;
+const MAX_PROCESSOR_NAME: usize = 256;
+
+tutti_sys::functions! {
+    #[allow(non_snake_case)]
+    struct Functions {
+        fn MPI_Init(count: *mut c_int, words: *mut u8) -> c_int;
+        fn MPI_Finalize() -> c_int;
+        fn MPI_Comm_rank(comm: Handle, rank: &mut c_int) -> c_int;
+        fn MPI_Comm_size(comm: Handle, size: &mut c_int) -> c_int;
+        fn MPI_Get_processor_name(name: *mut u8, length: &mut c_int) -> c_int;
+        fn MPI_Send(data: *const u8, count: c_int, kind: Handle, to: c_int, tag: c_int, comm: Handle) -> c_int;
+        fn MPI_Isend(data: *const u8, count: c_int, kind: Handle, to: c_int, tag: c_int, comm: Handle, request: &mut Handle) -> c_int;
+        fn MPI_Recv(data: *mut u8, count: c_int, kind: Handle, from: c_int, tag: c_int, comm: Handle, status: *mut u8) -> c_int;
+        fn MPI_Probe(from: c_int, tag: c_int, comm: Handle, status: *mut u8) -> c_int;
+        fn MPI_Iprobe(from: c_int, tag: c_int, comm: Handle, found: &mut c_int, status: *mut u8) -> c_int;
+        fn MPI_Test(request: &mut Handle, done: &mut c_int, status: *mut u8) -> c_int;
+        fn MPI_Wait(request: &mut Handle, status: *mut u8) -> c_int;
+        fn MPI_Wtime() -> f64;
+    }
+}
+
+/// MPI from `MPI_Init` to `MPI_Finalize`. Messages pass between ranks 0 and 1.
+pub struct Mpi {
+    functions: Functions,
+    pub rank: c_int,
+    pub size: c_int,
+}
+
+/// A send that has started.
+pub struct Sending<'a> {
+    mpi: &'a Mpi,
+    request: Handle,
+}
+
+impl Mpi {
+    pub fn init(library: &Path) -> io::Result<Self> {
+        let functions = Functions::find(Library::open(&CString::new(library.as_os_str().as_bytes())?)?)?;
+        let (mut rank, mut size) = (0, 0);
+        // SAFETY: the declarations above are those of the standard ABI, and MPI_Init takes nulls.
+        unsafe {
+            (functions.MPI_Init)(null_mut(), null_mut());
+            (functions.MPI_Comm_rank)(WORLD, &mut rank);
+            (functions.MPI_Comm_size)(WORLD, &mut size);
+        }
+        Ok(Self { functions, rank, size })
+    }
+
+    pub fn finalize(self) {
+        // SAFETY: no send is in progress, as it would borrow `self`.
+        unsafe { (self.functions.MPI_Finalize)() };
+    }
+
+    pub fn host_name(&self) -> String {
+        let (mut name, mut length) = ([0; MAX_PROCESSOR_NAME], 0);
+        // SAFETY: the buffer has the length that MPI asks for.
+        unsafe { (self.functions.MPI_Get_processor_name)(name.as_mut_ptr(), &mut length) };
+        String::from_utf8_lossy(&name[..length as usize]).into()
+    }
+
+    pub fn send(&self, data: &[u8], tag: c_int) {
+        // SAFETY: the count is that of the slice.
+        unsafe { (self.functions.MPI_Send)(data.as_ptr(), data.len() as c_int, BYTE, self.peer(), tag, WORLD) };
+    }
+
+    pub fn receive(&self, data: &mut [u8], tag: c_int) {
+        let count = data.len() as c_int;
+        // SAFETY: the count is that of the slice, and a null status is MPI_STATUS_IGNORE.
+        unsafe { (self.functions.MPI_Recv)(data.as_mut_ptr(), count, BYTE, self.peer(), tag, WORLD, null_mut()) };
+    }
+
+    /// Starts a send, does something meanwhile, and waits for the send.
+    pub fn while_sending<T>(&self, data: &[u8], tag: c_int, meanwhile: impl FnOnce(&mut Sending<'_>) -> T) -> T {
+        let (mut sending, count) = (Sending { mpi: self, request: 0 }, data.len() as c_int);
+        // SAFETY: the data stays borrowed until `sending` is dropped, which waits.
+        unsafe {
+            (self.functions.MPI_Isend)(data.as_ptr(), count, BYTE, self.peer(), tag, WORLD, &mut sending.request)
+        };
+        meanwhile(&mut sending)
+    }
+
+    pub fn probe(&self, tag: c_int) {
+        // SAFETY: a null status is MPI_STATUS_IGNORE.
+        unsafe { (self.functions.MPI_Probe)(self.peer(), tag, WORLD, null_mut()) };
+    }
+
+    pub fn iprobe(&self, tag: c_int) {
+        // SAFETY: a null status is MPI_STATUS_IGNORE.
+        unsafe { (self.functions.MPI_Iprobe)(self.peer(), tag, WORLD, &mut 0, null_mut()) };
+    }
+
+    pub fn time(&self) -> f64 {
+        // SAFETY: it takes nothing.
+        unsafe { (self.functions.MPI_Wtime)() }
+    }
+
+    fn peer(&self) -> c_int {
+        1 - self.rank
+    }
+}
+
+impl Sending<'_> {
+    pub fn is_done(&mut self) -> bool {
+        let mut done = 0;
+        // SAFETY: the request is MPI_Isend's, or null once it is done.
+        unsafe { (self.mpi.functions.MPI_Test)(&mut self.request, &mut done, null_mut()) };
+        done != 0
+    }
+}
+
+impl Drop for Sending<'_> {
+    fn drop(&mut self) {
+        // SAFETY: as in `is_done`.
+        unsafe { (self.mpi.functions.MPI_Wait)(&mut self.request, null_mut()) };
+    }
+}
