@@ -148,6 +148,8 @@ fn calibration_writes_a_platform(folder: &Path) -> Result {
     let flags = "sim calibrate -launcher fork --host a,b --mca shm_eager_limit 4KiB --force";
     let ended = run(folder, "tutti", &flags.split(' ').collect::<Vec<_>>())?;
     ensure(ended.status.success() && ended.stdout.contains("less than 4097 bytes"), &ended)?;
-    assert_eq!(simulate(folder, "-np 3 ./program hosts", 0)?.stdout, "a/2 b/1 a/2\n");
+    // Pretended nodes all have this machine's name.
+    let name = fs::read_to_string("/proc/sys/kernel/hostname")?;
+    assert_eq!(simulate(folder, "-np 3 ./program hosts", 0)?.stdout, format!("{0}/2 {0}.1/1 {0}/2\n", name.trim()));
     Ok(())
 }
