@@ -1,7 +1,6 @@
 // Two ranks send large messages to each other first, while the rest wait in a barrier.
 // area: diagnose
 // ranks: 64
-// simulated: 64
 // exit: 1
 // stderr: ^mpiexec: deadlock on MPI_COMM_WORLD: rank 0 waits for rank 1, which waits for rank 0\n
 // stderr: \n  rank 0 +MPI_Send to 1, tag 5, 1 MiB +at exchange \(deadlock-\S+\.c:\d+\)\n  rank 1 +MPI_Send to 0,

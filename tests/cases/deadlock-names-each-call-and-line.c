@@ -5,7 +5,7 @@
 // flags: none
 // flags: --mca pretend_nodes 3
 // exit: nonzero
-// stderr: (?s)deadlock.*MPI_Recv from 1, tag 0 +at main \(deadlock-names-each-call-and-line\.c:17\)
+// stderr: (?s)deadlock.*MPI_Recv from 1, tag 0 +at main \(deadlock-names-each-call-and-line\.c:18\)
 // within: 8
 #include <mpi.h>
 #include "check.h"

@@ -33,6 +33,8 @@ impl Process {
             let identity =
                 Identity { rank: launcher.rank(), ranks: launcher.size(), host: &host, program: program.as_bytes() };
             let (call, start) = profile.opener.get();
+            // Before the first open, the clock was the real one.
+            let start = if launcher.simulation().is_some() { now() } else { start };
             // SAFETY: this part of the memory is this rank's alone, and the mapping is kept beside the recorder.
             let mut recorder = unsafe { Recorder::new(memory.as_ptr(), &identity, start) };
             recorder.enter(this_thread() as _, call, None, start);

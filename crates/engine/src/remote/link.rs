@@ -191,6 +191,10 @@ impl State {
     /// For a caller that may be sending already, or may leave the rest to the attendant.
     pub(super) fn push_remote_soon(&mut self, peer: Peer) {
         self.list_remote(peer);
+        self.wake_myself();
+    }
+
+    pub(super) fn wake_myself(&mut self) {
         match &mut self.far.sim {
             Some(sim) => sim.wake(self.me),
             None => self.shm.wake(self.me.0),

@@ -171,7 +171,7 @@ impl State {
             Verb::Signal => {
                 if let Some(exposed) = self.remote.regions.get_mut(&head.key) {
                     *exposed.signals.entry((peer, head.details[0])).or_default() += 1;
-                    self.shm.wake(self.me.0);
+                    self.wake_myself();
                 }
             }
             Verb::Get => {

@@ -125,7 +125,8 @@ impl Witness {
             waits,
             collectives_begun: describe::collectives_begun(self.process),
             synchronises_sends: crate::check::synchronises(self.process),
-            eager_limit: engine.eager_limit() as u64,
+            // The advice would name a parameter that a simulation does not use.
+            eager_limit: if engine.is_simulated() { u64::MAX } else { engine.eager_limit() as u64 },
         };
         let standstill = self.claim.borrow().clone();
         if self.launcher.is_singleton() && standstill.is_some() {
