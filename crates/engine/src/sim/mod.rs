@@ -108,7 +108,7 @@ impl Sim {
         let len = buffer.len();
         if time::is_in_nonblocking_call() {
             self.mailbox.advance(self.mailbox.overhead(NONBLOCKING_SEND, len));
-        } else if token == 0 || mode == Mode::Synchronous {
+        } else if token == 0 || mode == Mode::Synchronous || time::is_in_buffered_send() {
             self.mailbox.advance(self.mailbox.overhead(SEND, len));
         }
         let address = buffer.contiguous().filter(|_| may_be_read).map_or(0, |start| start as u64);
@@ -225,7 +225,7 @@ impl State {
         let entry = &mut self.requests[send.index()];
         let sim = self.far.sim.as_mut().expect("the job is simulated");
         let is_small = (entry.buffer.len() as u64) < sim.mailbox.hall().rules().detached_threshold;
-        let is_detached = mode == Mode::Standard && (is_small || time::is_in_buffered_send());
+        let is_detached = mode == Mode::Standard && is_small;
         let token = if is_detached { 0 } else { send.token() };
         sim.send(to, entry.envelope, &entry.buffer, token, mode, self.limits.single_copy);
         entry.stage = Stage::Offered;
