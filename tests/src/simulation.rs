@@ -88,7 +88,8 @@ fn mistakes_are_explained(folder: &Path) -> Result {
         ensure(ended.stderr.contains(part) && ended.stderr.lines().count() == 1, &ended)?;
     }
     fs::write(folder.join("twice"), "./program hosts && ./program hosts")?;
-    for (words, part) in [("./program spawn", "cannot start or meet other jobs"), ("sh twice", "only one MPI program")] {
+    for (words, part) in [("./program spawn", "cannot start or meet other jobs"), ("sh twice", "only one MPI program")]
+    {
         let ended = run(folder, "smpirun", &[&["-np", "2"], &words.split(' ').collect::<Vec<_>>()[..]].concat())?;
         ensure(!ended.status.success() && ended.stderr.contains(part), &ended)?;
     }

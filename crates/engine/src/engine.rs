@@ -134,6 +134,8 @@ impl Engine {
     pub fn new(setup: Setup<'_>) -> io::Result<Self> {
         let Setup { lock, job, rank, size, segment, cluster, simulation, crowded, roster } = setup;
         let sim = simulation.map(|_| Sim::attach(Peer(rank)).map(Box::new)).transpose()?;
+        // This machine's cores must not sway a simulation's choice of algorithms.
+        let crowded = crowded && sim.is_none();
         let mailbox = sim.as_ref().map(|sim| sim.mailbox);
         let shm = match cluster.map(|cluster| &cluster.directory) {
             None if sim.is_some() => Sim::empty_segment(size)?,

@@ -117,6 +117,9 @@ impl Drop for Exposure {
         let Some(Exposed { region, lock, .. }) = state.remote.regions.remove(&self.key) else { return };
         state.dissolve(lock);
         state.remote.links.values_mut().for_each(|link| link.forsake(self.key));
+        if state.remote.regions.is_empty() {
+            state.far.sim.iter_mut().for_each(|sim| sim.dismiss_stand_in());
+        }
         let attendant = if state.remote.regions.is_empty() { state.remote.attendant.take() } else { None };
         drop(state);
         if let Some(attendant) = attendant {

@@ -50,7 +50,7 @@ pub(crate) struct Sim {
     pub may_have_tasks: bool,
     /// A thread without the lock may end a wait.
     pub has_doorbells: bool,
-    has_stand_in: bool,
+    stand_in: Option<stand_in::StandIn>,
 }
 
 impl Sim {
@@ -73,7 +73,7 @@ impl Sim {
             rounds_since_block: 0,
             may_have_tasks: false,
             has_doorbells: false,
-            has_stand_in: false,
+            stand_in: None,
         })
     }
 

@@ -82,7 +82,7 @@ pub struct Summary {
     pub virtual_seconds: f64,
     pub messages: u64,
     pub bytes: u64,
-    /// False if time has gone on without a rank that was held up outside MPI, or a rank's threads have raced.
+    /// False if time has gone on without a rank that was held up outside MPI.
     pub is_repeatable: bool,
     pub busiest_links: Vec<LinkUse>,
 }

@@ -69,7 +69,6 @@ impl Scheduler<'_> {
                 }
             }
             Notice::Resume => {
-                self.is_repeatable = false;
                 if matches!(self.seats[rank].status, Status::Blocked { .. }) {
                     self.seats.set_status(rank, Status::Running);
                 }
