@@ -48,7 +48,7 @@ static inline void close_window(Window *window) {
     if (window->flavor == MPI_WIN_FLAVOR_CREATE || window->flavor == MPI_WIN_FLAVOR_DYNAMIC) free(window->base);
 }
 
-static inline int spans_nodes(void) { return getenv("TUTTI_MCA_pretend_nodes") != NULL; }
+static inline int spans_nodes(void) { return getenv("TUTTI_MCA_pretend_nodes") || getenv("TUTTI_SIM_CLUSTER"); }
 
 // Whether some targets get operations as messages, and so carry them out after the call has returned.
 static inline int uses_messages(Window *window) {

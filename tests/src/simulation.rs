@@ -108,6 +108,10 @@ fn runs_repeat(folder: &Path) -> Result {
 
 fn smpi_functions_work(folder: &Path) -> Result {
     assert_eq!(simulate(folder, "-np 1 --cfg=smpi/host-speed:2Gf ./program work", 0)?.stdout, "2.0 6.0 0\n");
+    assert_eq!(
+        run(folder, "smpirun", &["-n", "1", "--cluster", "speed=4Gf", "./program", "work"])?.stdout,
+        "0.5 3.0 0\n"
+    );
     assert_eq!(simulate(folder, "-np 2 ./program fold", 0)?.stdout, "1 1 0\n");
     ensure(run(folder, "mpiexec", &["-n", "1", "./program", "work"])?.stdout.ends_with(" 1\n"), "it was skipped")?;
     assert_eq!(run(folder, "mpiexec", &["-n", "2", "./program", "fold"])?.stdout, "0 0 0\n");

@@ -8,6 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use tutti_sys::memory::memfd;
+use tutti_sys::process::end_with_parent;
 
 use crate::fault::{Fault, Result, say};
 use crate::mpiexec::command_line::Options;
@@ -18,8 +19,9 @@ use crate::mpiexec::status_byte;
 const REPEATABLE: &str = "--cfg=smpi/simulate-computation:no";
 
 /// `command` is how the user called the simulator, and `words` are what followed.
-pub fn run(name: &str, command: &[OsString], words: &[OsString], options: Options, count: u32) -> Result<u8> {
+pub fn run(name: &str, command: &[OsString], words: &[OsString], mut options: Options, count: u32) -> Result<u8> {
     let others = without_seed_flags(words, &options.simulator.seed_flags)?;
+    options.simulator.is_quiet = true;
     // A mistake in the command is no failure of the program.
     let first = Plan::new(name, options)?.params.sim_seed.max(1);
     let last = first.saturating_add(u64::from(count) - 1);
@@ -48,7 +50,7 @@ fn attempt(command: &[OsString]) -> io::Result<(u8, File)> {
     let mut job = Command::new(std::env::current_exe()?);
     job.arg0(&command[0]).args(&command[1..]);
     job.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
-    Ok((status_byte(job.status()?), output))
+    Ok((status_byte(end_with_parent(&mut job).status()?), output))
 }
 
 fn without_seed_flags(words: &[OsString], flags: &[(usize, usize)]) -> Result<Vec<OsString>> {

@@ -50,6 +50,10 @@ impl Simulation {
         let (mut platform, aliases) = read_platform(name, options, params)?;
         platform.warnings().iter().for_each(warn);
         let mut settings = Settings::default();
+        if let Some(host) = platform.hosts().first().filter(|_| params.sim_platform.is_empty()) {
+            // The hosts of `--cluster` compute as fast as this machine.
+            settings.host_speed = host.speed;
+        }
         for (key, value) in platform.config() {
             let in_file = |error| Fault::usage(format!("{}: {error}", params.sim_platform));
             settings.apply(key, value).map_err(in_file)?.iter().for_each(warn);
@@ -60,6 +64,10 @@ impl Simulation {
             settings.apply_option(option).map_err(usage)?.iter().for_each(warn);
         }
         settings.adjust(&mut platform);
+        let is_speed_unknown = settings.simulate_computation && settings.host_speed == Settings::default().host_speed;
+        if is_speed_unknown && options.simulator.is_called && !options.simulator.is_quiet {
+            say(name, "computation counts for almost nothing until --cfg=smpi/host-speed gives this machine's speed");
+        }
 
         let demands = options.apps.iter().map(|app| demand(app, options, &platform, &aliases));
         let demands = demands.collect::<Result<Vec<_>>>()?;

@@ -105,6 +105,13 @@ pub fn raise_file_limit() -> io::Result<FileLimit> {
     }
 }
 
+/// The command's process gets `SIGTERM` when the thread that starts it ends.
+pub fn end_with_parent(command: &mut std::process::Command) -> &mut std::process::Command {
+    use std::os::unix::process::CommandExt;
+    // SAFETY: the one system call is safe after a fork, and touches no memory.
+    unsafe { command.pre_exec(|| checked(libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM)).map(drop)) }
+}
+
 pub fn host_name() -> String {
     let mut name = [0u8; 256];
     // SAFETY: the call may write all but the last byte, which ends the string.
