@@ -52,7 +52,7 @@ impl Engine {
             self.state().far.sim.as_ref().map_or_else(|| self.roster.has_ended(rank), |sim| sim.is_gone(rank))
         };
         let ended: Vec<u32> = (0..self.size).filter(has_ended).collect();
-        if self.is_simulated() && (self.state().read_letters() | self.step()) {
+        if self.is_simulated() && (self.state().read_letters() || self.step()) {
             // What that has started may still find messages of theirs.
             return Ok(());
         }
