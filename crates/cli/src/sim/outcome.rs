@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tutti_sim::scheduler::Summary;
+use tutti_sim::scheduler::{Progress, Summary};
 
 use super::setup::Simulation;
 
@@ -39,13 +39,18 @@ impl Outcome {
         Self { seconds: virtual_seconds, links: links.collect(), messages, real, is_repeatable }
     }
 
-    /// Headlines, with indented details. Timing is `wanted` for a profile or a trace too.
-    pub fn report(&self, simulation: &Simulation, is_wanted: bool) -> String {
+    /// Of a simulation that could not go on.
+    pub(super) fn cut_short(Progress { virtual_seconds, messages, .. }: Progress, real: Duration) -> Self {
+        Self { seconds: virtual_seconds, links: Vec::new(), messages, real, is_repeatable: true }
+    }
+
+    /// Headlines, with indented details. A job that `is_profiled` shows its timing unasked.
+    pub fn report(&self, simulation: &Simulation, is_profiled: bool) -> String {
         let mut text = String::new();
         if !self.is_repeatable && !simulation.settings.simulate_computation {
             text += "warning: time went on while a rank was blocked outside MPI, so this run may not repeat exactly\n";
         }
-        if !simulation.settings.display_timing && (!is_wanted || simulation.is_quiet) {
+        if !simulation.settings.display_timing && (!is_profiled || simulation.is_quiet) {
             return text;
         }
         let (ranks, hosts, real) = (simulation.node_of.len(), simulation.nodes.len(), self.real.as_secs_f64());

@@ -114,11 +114,12 @@ impl Run {
         Ok(())
     }
 
-    /// Call it when no rank is left. A simulation that has failed has no outcome.
-    pub fn finish(&mut self, poller: &Poller) -> Option<Outcome> {
+    /// Call it when no rank is left.
+    pub fn finish(&mut self, poller: &Poller) -> Outcome {
         self.scheduler.stop();
         wait_until_readable(&self.result);
-        self.take_result(poller).ok().and(self.outcome.take())
+        let outcome = self.take_result(poller).ok().and(self.outcome.take());
+        outcome.unwrap_or_else(|| Outcome::cut_short(self.scheduler.progress(), self.start.elapsed()))
     }
 }
 

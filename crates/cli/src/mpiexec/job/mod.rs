@@ -93,7 +93,7 @@ pub fn run(
     job.supervise();
     let failure = job.verdict.as_ref().map(|(number, verdict)| job.crews[number].describe(verdict));
     let has_run = job.crews[&FIRST_JOB].roster.has_started() && !job.has_failed_to_start;
-    let outcome = job.site.ground.simulation.as_mut().and_then(|run| run.finish(&poller)).filter(|_| has_run);
+    let outcome = job.site.ground.simulation.as_mut().map(|run| run.finish(&poller)).filter(|_| has_run);
     let profile = plan.profile.as_ref().filter(|_| has_run);
     let written = profile.map_or(Ok(()), |profile| profile.write(failure.as_deref(), outcome.as_ref()));
     let summary = outcome.zip(plan.simulation.as_ref()).map(|(it, setup)| it.report(setup, profile.is_some()));

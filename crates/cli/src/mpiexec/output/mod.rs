@@ -2,6 +2,7 @@
 
 mod merger;
 mod rounds;
+mod sink;
 mod worker;
 
 use std::io::{self, PipeReader};

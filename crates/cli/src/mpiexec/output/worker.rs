@@ -2,25 +2,21 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, ErrorKind, IsTerminal, PipeReader, Read, Write};
+use std::io::{self, ErrorKind, PipeReader, Read};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use tutti_sys::socket::{Poller, set_nonblocking, wait_until_writable};
+use tutti_sys::socket::{Poller, set_nonblocking};
 
-use super::merger::Merger;
 use super::rounds::{Held, Rounds};
+use super::sink::{Sink, patience};
 use super::{Chunk, Destination, ORDER, Order, Outlet, READS_TO_EMPTY_A_PIPE, Troubles};
 use crate::fault::describe;
 use crate::mpiexec::link::CHUNK_BYTES;
 use crate::mpiexec::mailbox::{Mailbox, Postman};
-
-/// How long finished lines wait for another rank to end its line. At a terminal, that line is probably a prompt.
-const PATIENCE: Duration = Duration::from_secs(5);
-const PATIENCE_AT_TERMINAL: Duration = Duration::from_millis(300);
 
 pub struct Worker {
     pub poller: Poller,
@@ -39,16 +35,6 @@ pub struct Worker {
     /// Time spent writing.
     blocked: Duration,
     troubles: Arc<Troubles>,
-}
-
-struct Sink {
-    /// `None` after a write has failed.
-    file: Option<File>,
-    merger: Merger,
-    has_lost_reader: bool,
-    receipts: Vec<Box<dyn FnOnce(bool) + Send>>,
-    is_within_line: bool,
-    shows_status: bool,
 }
 
 struct Inlet {
@@ -81,8 +67,7 @@ impl Worker {
     }
 
     pub fn keep_to_rounds(&mut self, orders: Postman<Order>) -> io::Result<Rounds> {
-        let held =
-            self.held.insert(Held::new(if io::stdout().is_terminal() { PATIENCE_AT_TERMINAL } else { PATIENCE }));
+        let held = self.held.insert(Held::new(patience(&io::stdout())));
         Ok(Rounds { orders, poller: self.poller.as_fd().try_clone_to_owned()?, is_holding: held.is_holding.clone() })
     }
 
@@ -252,51 +237,4 @@ impl Worker {
             sink.merger.push(self.own_stream, line.as_bytes(), now);
         }
     }
-}
-
-impl Sink {
-    fn new(file: File) -> Self {
-        let merger = Merger::new(if file.is_terminal() { PATIENCE_AT_TERMINAL } else { PATIENCE });
-        Self {
-            file: Some(file),
-            merger,
-            has_lost_reader: false,
-            receipts: Vec::new(),
-            is_within_line: false,
-            shows_status: false,
-        }
-    }
-
-    /// Replaces the status line. The cursor goes back to its start.
-    fn show(&mut self, line: &str) {
-        let is_wanted = !self.is_within_line && (self.shows_status || !line.is_empty());
-        if let Some(file) = self.file.as_mut().filter(|_| is_wanted) {
-            self.shows_status = write_all(file, format!("\x1b[K{line}\r").as_bytes()).is_ok() && !line.is_empty();
-        }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        if let Some(&last) = self.merger.ready.last() {
-            self.show("");
-            self.is_within_line = last != b'\n';
-        }
-        let result = self.file.as_mut().map_or(Ok(()), |file| write_all(file, &self.merger.ready));
-        self.merger.ready.clear();
-        result.inspect_err(|_| self.file = None)
-    }
-}
-
-/// Unlike `Write::write_all`, copes with a file that another process has made nonblocking.
-fn write_all(file: &mut File, mut bytes: &[u8]) -> io::Result<()> {
-    while !bytes.is_empty() {
-        match file.write(bytes) {
-            Ok(0) => return Err(ErrorKind::WriteZero.into()),
-            Ok(len) => bytes = &bytes[len..],
-            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
-                wait_until_writable(&*file)
-            }
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(())
 }
