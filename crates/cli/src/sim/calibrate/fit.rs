@@ -99,10 +99,7 @@ fn join(points: &[(u64, f64)]) -> Vec<Piece> {
     let line = |pair: &[(u64, f64)]| {
         let [(x0, y0), (x1, y1)] = [pair[0], pair[1]].map(|(bytes, time)| (bytes as f64, time));
         let slope = (y1 - y0) / (x1 - x0);
-        let (fixed, per_byte) = if pair[1].0 == pair[0].0 + 1 {
-            // A jump at a threshold: the piece holds for one size only.
-            (y0, 0.0)
-        } else if slope < 0.0 {
+        let (fixed, per_byte) = if slope < 0.0 {
             (y0.midpoint(y1), 0.0)
         } else if y0 < slope * x0 {
             (0.0, (y0 / x0).midpoint(y1 / x1))
@@ -111,7 +108,9 @@ fn join(points: &[(u64, f64)]) -> Vec<Piece> {
         };
         Piece { first: pair[0].0, fixed, per_byte: per_byte.max(LEAST_SLOPE) }
     };
-    points.windows(2).map(line).collect()
+    // Between the two sides of a threshold there is a jump, and no line.
+    let spans = points.windows(2).enumerate().filter(|&(index, pair)| index == 0 || pair[1].0 > pair[0].0 + 1);
+    spans.map(|(_, pair)| line(pair)).collect()
 }
 
 fn piece_for(pieces: &[Piece], bytes: u64) -> Option<&Piece> {

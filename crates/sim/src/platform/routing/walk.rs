@@ -21,7 +21,7 @@ impl Topology {
     }
 
     /// The smallest zone around both points, and its members that are or hold them.
-    fn meeting(&self, mut from: PointId, mut to: PointId) -> (ZoneId, PointId, PointId) {
+    pub fn meeting(&self, mut from: PointId, mut to: PointId) -> (ZoneId, PointId, PointId) {
         loop {
             let (here, there) = (self.points[from].zone, self.points[to].zone);
             if here == there {

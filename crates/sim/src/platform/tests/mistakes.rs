@@ -31,6 +31,14 @@ fn a_mistake_has_its_line_its_cause_and_a_way_out() {
 }
 
 #[test]
+fn what_has_no_effect_is_named_once() {
+    let text = SAMPLE.replace("<peer ", "<peer lat='1ms' ").replace("</platform>", "<actor host='p'/></platform>");
+    let platform = Platform::from_text(&text, Path::new("p.xml")).unwrap();
+    let [peer, actor] = platform.warnings() else { panic!("{:?}", platform.warnings()) };
+    assert!(peer.starts_with("p.xml:22: a peer's lat") && actor.starts_with("p.xml:37: actors"), "{peer} {actor}");
+}
+
+#[test]
 fn a_missing_route_names_both_hosts() {
     let (platform, mut links) = (sample(), vec![7]);
     let error = platform.route(0, platform.host_named("q").unwrap(), &mut links).unwrap_err();

@@ -28,7 +28,6 @@ pub fn parse(text: &str, file: &Path) -> Result<Platform, Error> {
         references: Vec::new(),
         traces: HashMap::new(),
         profile_files: HashMap::new(),
-        has_actors: false,
     };
     reader.members(root, ROOT)?;
     for (element, zone) in std::mem::take(&mut reader.references) {
@@ -63,6 +62,8 @@ fn check_version(version: &str) -> Result<(), Error> {
     }
 }
 
+type MakeRouting = fn() -> Routing;
+
 struct Reader<'a> {
     builder: Builder,
     file: &'a Path,
@@ -70,7 +71,6 @@ struct Reader<'a> {
     references: Vec<(Element<'a>, ZoneId)>,
     traces: HashMap<&'a str, Profile>,
     profile_files: HashMap<PathBuf, Profile>,
-    has_actors: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -94,17 +94,14 @@ impl<'a> Reader<'a> {
             Tag::Trace => self.trace(element)?,
             Tag::Config => self.builder.platform.config.extend(element.props()?),
             Tag::Route | Tag::Bypass | Tag::HostLink | Tag::TraceConnect => self.references.push((element, zone)),
-            Tag::Actor if !self.has_actors => {
-                self.has_actors = true;
-                self.warn(element, "actors are not started; a hostfile places the ranks");
-            }
-            Tag::Actor | Tag::Ignored | Tag::Prop | Tag::Platform | Tag::Hop => {}
+            Tag::Actor => self.warn(element, "actors are not started; a hostfile places the ranks"),
+            Tag::Ignored | Tag::Prop | Tag::Platform | Tag::Hop => {}
         }
         Ok(())
     }
 
     fn zone(&mut self, element: Element<'a>, parent: ZoneId) -> Result<(), Error> {
-        let kinds: [(&str, fn() -> Routing); 7] = [
+        let kinds: [(&str, MakeRouting); 7] = [
             ("Full", || Routing::Declared(Graph::new(Search::Full))),
             ("Floyd", || Routing::Declared(Graph::new(Search::Floyd))),
             ("Dijkstra", || Routing::Declared(Graph::new(Search::Dijkstra))),
@@ -118,8 +115,11 @@ impl<'a> Reader<'a> {
         self.members(element, zone)
     }
 
+    /// Each warning is given once, for the first element that earns it.
     fn warn(&mut self, element: Element<'_>, words: &str) {
-        let warning = format!("{}:{}: {words}", self.file.display(), element.line());
-        self.builder.platform.warnings.push(warning);
+        let warnings = &mut self.builder.platform.warnings;
+        if !warnings.iter().any(|warning| warning.ends_with(words)) {
+            warnings.push(format!("{}:{}: {words}", self.file.display(), element.line()));
+        }
     }
 }

@@ -38,6 +38,9 @@ impl Reader<'_> {
 
     pub(super) fn peer(&mut self, element: Element<'_>, zone: ZoneId) -> Result<(), Error> {
         let (point, id) = (self.host(element, zone)?, element.name("id")?);
+        if element.get("lat").is_some() {
+            self.warn(element, "a peer's lat has no effect; its third coordinate is its latency");
+        }
         let mut link = |attribute, direction| {
             let bandwidth = element.required(attribute, units::bandwidth)?;
             let wire = Wire { bandwidth, latency: 0.0, policy: Policy::Shared };

@@ -18,18 +18,16 @@ impl Reader<'_> {
         if hops.is_empty() {
             return Err(mistake!("the route has no link").advise("Add <link_ctn id=\"...\"/>."));
         }
-        let leg = Leg { exit, entry, links: hops.iter().map(|hop| hop.up).collect() };
-        if element.tag == Tag::Bypass {
-            return match self.builder.topology().add_bypass(zone, (from, to), leg) {
-                true => Ok(()),
-                false => Err(mistake!("this bypass is already declared")),
-            };
+        let is_bypass = element.tag == Tag::Bypass;
+        if is_bypass && self.builder.topology().meeting(from, to).0 != zone {
+            self.warn(element, "no route takes this bypass; move it to the smallest zone around both its ends");
         }
-        self.add_leg(zone, from, to, leg)?;
+        let add = if is_bypass { Self::add_bypass } else { Self::add_leg };
+        add(self, zone, from, to, Leg { exit, entry, links: hops.iter().map(|hop| hop.up).collect() })?;
         let symmetrical = element.choice("symmetrical", &[("YES", true), ("NO", false)])?;
-        if symmetrical.unwrap_or(true) && from != to {
+        if symmetrical.unwrap_or(!is_bypass) && from != to {
             let links = hops.iter().rev().map(|hop| hop.down).collect();
-            self.add_leg(zone, to, from, Leg { exit: entry, entry: exit, links })?;
+            add(self, zone, to, from, Leg { exit: entry, entry: exit, links })?;
         }
         Ok(())
     }
@@ -75,6 +73,14 @@ impl Reader<'_> {
                 .advise("Add direction=\"UP\" or direction=\"DOWN\".")
                 .at_line(|| element.line())),
         }
+    }
+
+    fn add_bypass(&mut self, zone: ZoneId, from: PointId, to: PointId, leg: Leg) -> Result<(), Error> {
+        let topology = self.builder.topology();
+        topology
+            .add_bypass(zone, (from, to), leg)
+            .then_some(())
+            .ok_or_else(|| mistake!("this bypass is already declared"))
     }
 
     fn add_leg(&mut self, zone: ZoneId, from: PointId, to: PointId, leg: Leg) -> Result<(), Error> {
