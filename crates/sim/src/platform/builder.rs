@@ -45,6 +45,7 @@ impl Builder {
             hosts: Vec::new(),
             host_points: Vec::new(),
             links,
+            has_link_profiles: false,
             topology: Topology::new(),
             config: Vec::new(),
             warnings: Vec::new(),

@@ -3,6 +3,7 @@
 mod builder;
 mod cluster;
 mod error;
+mod failure;
 mod limits;
 mod profile;
 mod resources;
@@ -16,6 +17,7 @@ mod xml;
 use std::path::Path;
 
 pub use error::Error;
+pub use failure::Failure;
 pub use profile::Profile;
 use resources::Links;
 pub use resources::{Host, Link, LinkProfiles, Sharing};
@@ -34,6 +36,7 @@ pub struct Platform {
     hosts: Vec<Host>,
     host_points: Vec<PointId>,
     links: Links,
+    has_link_profiles: bool,
     topology: Topology,
     config: Vec<(String, String)>,
     warnings: Vec<String>,
@@ -107,23 +110,5 @@ impl Platform {
 
     pub fn warnings(&self) -> &[String] {
         &self.warnings
-    }
-
-    /// When a state profile first turns a host or a link off, and a sentence that says so.
-    pub fn first_failure(&self) -> Option<(f64, String)> {
-        let hosts = self.hosts.iter().filter_map(|host| {
-            let time = host.state_profile.as_ref()?.first_zero()?;
-            Some((time, "host", host.name.as_str()))
-        });
-        let links = (0..self.link_count() as LinkId).filter_map(|id| {
-            let state = self.link(id).profiles.as_ref()?.state.as_ref()?;
-            Some((state.first_zero()?, "link", self.links.name(id)))
-        });
-        let (time, what, name) = hosts.chain(links).min_by(|a, b| a.0.total_cmp(&b.0))?;
-        let sentence = format!(
-            "the state profile of {what} \"{name}\" turns it off after {time} s, and an MPI job \
-             does not survive that; remove the profile to simulate the whole run"
-        );
-        Some((time, sentence))
     }
 }

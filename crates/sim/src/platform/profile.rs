@@ -25,8 +25,18 @@ impl Profile {
         (time > after).then_some(time)
     }
 
-    pub fn first_zero(&self) -> Option<f64> {
-        self.events.iter().find(|event| event.1 == 0.0).map(|event| event.0)
+    /// The first time from `now` on at which the value is 0.
+    pub(super) fn next_zero(&self, now: f64) -> Option<f64> {
+        let current = self.events_until(now).saturating_sub(1);
+        let mut round = (current..).map_while(|number| self.event(number)).take(self.events.len());
+        round.find(|event| event.1 == 0.0).map(|event| event.0.max(now))
+    }
+
+    /// The time from which the value is 0 for good.
+    pub(super) fn lasting_zero(&self) -> Option<f64> {
+        let zeros = self.events.iter().rev().take_while(|event| event.1 == 0.0).count();
+        let first = self.events.get(self.events.len() - zeros)?;
+        (self.period.is_none() || zeros == self.events.len()).then_some(first.0)
     }
 
     /// How long after `now` the profile, which is 1 before its first event, has summed to `area`.

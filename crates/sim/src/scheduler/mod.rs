@@ -26,7 +26,7 @@ use self::messages::Messages;
 use self::parcels::Parcels;
 use self::seat::{Seats, Status};
 use crate::network::{LinkUse, Network};
-use crate::platform::{HostId, Platform};
+use crate::platform::{Failure, HostId, Platform};
 use crate::settings::Settings;
 
 const BUSIEST_LINKS: usize = 10;
@@ -49,6 +49,8 @@ pub struct Scheduler<'p> {
     parcels: Parcels,
     cores: Cores,
     flows: u64,
+    /// The first loss of a host of the job, or of a link that it has used.
+    failure: Option<Failure>,
     /// By how much the waits of tests and of probes have grown. All ranks share them.
     poll_factors: [f64; 2],
     is_repeatable: bool,
@@ -142,6 +144,7 @@ impl<'p> Scheduler<'p> {
             parcels: Parcels::default(),
             cores: Cores::default(),
             flows: 0,
+            failure: platform.host_failure(hosts),
             poll_factors: [1.0; 2],
             is_repeatable: true,
         })
@@ -154,7 +157,6 @@ impl<'p> Scheduler<'p> {
     /// Returns when all ranks have ended, or after [`Handle::stop`]. An error says why the job cannot go on.
     /// `between_rounds` is called while no rank runs.
     pub fn run(mut self, mut between_rounds: impl FnMut()) -> Result<Summary, String> {
-        let failure = self.platform.first_failure();
         while self.finish_round()? {
             between_rounds();
             while let Some((rank, event)) = self.agenda.take_due(self.now + self.precision) {
@@ -169,8 +171,8 @@ impl<'p> Scheduler<'p> {
                 self.idle();
                 continue;
             };
-            if let Some((_, cause)) = failure.as_ref().filter(|(time, _)| *time <= next) {
-                return Err(cause.clone());
+            if let Some(failure) = self.failure.as_ref().filter(|failure| failure.time <= next) {
+                return Err(failure.to_string());
             }
             if !next.is_finite() {
                 return Err("a transfer or a computation would never end: a bandwidth or a speed is 0".into());
@@ -202,6 +204,8 @@ impl<'p> Scheduler<'p> {
         self.flows += 1;
         self.shared.messages.fetch_add(1, Relaxed);
         let [source, target] = [from, to].map(|rank| self.hosts[rank as usize] as usize);
+        let on_route = self.platform.route_failure(source as HostId, target as HostId, self.now);
+        self.failure = Failure::earliest(self.failure.take().into_iter().chain(on_route));
         let started = self.network.start(self.now, source, target, payload, token);
         started.map_err(|error| format!("rank {from} cannot send to rank {to}: {error}"))
     }

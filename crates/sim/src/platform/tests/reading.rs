@@ -43,12 +43,28 @@ fn profiles_beside_the_platform_set_speed_and_state() {
     let platform = Platform::read(&folder.path().join("p.xml")).unwrap();
     let times = [5.0, 15.0, 25.0, 10_015.0].map(|flops| platform.hosts()[0].time_to_compute(0.0, flops));
     assert_eq!(times, [0.5, 2.0, 6.0, 4002.0]);
-    let (time, sentence) = platform.first_failure().unwrap();
-    assert!(time == 9.0 && sentence.contains("host \"h\""), "{sentence}");
+    let failure = platform.host_failure(&[0]).unwrap();
+    assert!(failure.time == 9.0 && failure.to_string().contains("host \"h\""), "{failure}");
+    assert_eq!(platform.host_failure(&[]), None);
 
     write("state", "2 1\n1 0\n");
     let error = Platform::read(&folder.path().join("p.xml")).unwrap_err().to_string();
     assert!(error.contains("state:2: ") && error.contains("Sort the lines"), "{error}");
+}
+
+#[test]
+fn a_link_fails_only_the_routes_that_cross_it() {
+    let failure = |text: String, to, now| {
+        let platform = Platform::from_text(&text, Path::new("p.xml")).unwrap();
+        let [from, to] = ["k1", to].map(|name| platform.host_named(name).unwrap());
+        platform.route_failure(from, to, now).map(|failure| failure.time)
+    };
+    let (pausing, stopping) = (SAMPLE.replace("1 5e8", "1 0"), SAMPLE.replace("3 1e9", "3 0"));
+    let state = pausing.replace("BANDWIDTH", "LINK_AVAIL");
+    assert_eq!([0.0, 2.0, 3.5].map(|now| failure(state.clone(), "r1", now)), [1.0, 2.0, 5.0].map(Some));
+    assert_eq!(failure(state, "k2", 0.0), None);
+    assert_eq!(failure(pausing, "r1", 0.0), None);
+    assert_eq!(failure(stopping.replace(" periodicity=\"4\"", ""), "r1", 0.0), Some(3.0));
 }
 
 #[test]

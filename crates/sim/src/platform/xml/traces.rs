@@ -84,6 +84,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn change_profiles(&mut self, cable: Cable, change: impl Fn(&mut LinkProfiles)) {
+        self.builder.platform.has_link_profiles = true;
         for link in [cable.up, cable.down] {
             change(self.builder.platform.links.get_mut(link).profiles.get_or_insert_default());
         }
