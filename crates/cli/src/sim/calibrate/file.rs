@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::fit::{Machine, Path, Piece};
+use super::fit::{Headline, Machine, Path, Piece};
 
 pub fn write(machine: &Machine) -> String {
     let mut lines = vec![
@@ -38,19 +38,16 @@ pub fn write(machine: &Machine) -> String {
 pub fn summary(machine: &Machine) -> String {
     let count = |number: usize, what| format!("{number} {what}{}", if number == 1 { "" } else { "s" });
     let cores = machine.nodes.iter().map(|node| node.cores as usize).sum();
-    let describe = |place, path: Path| {
-        format!(
-            "  {place}: {:.2} us for a short message, and links of {:.3} GB/s\n",
-            path.shortest * 1e6,
-            path.bandwidth / 1e9
-        )
+    let describe = |place, path: Headline| {
+        let (microseconds, gigabytes) = (path.least_seconds * 1e6, path.most_bandwidth / 1e9);
+        format!("  {place}: {microseconds:.2} us for a short message, and up to {gigabytes:.3} GB/s\n")
     };
     format!(
         "  {}, {}\n{}{}  sends of less than {} bytes do not wait for their receive\n",
         count(machine.nodes.len(), "host"),
         count(cores, "core"),
-        describe("within a host", machine.loopback),
-        machine.network.map(|path| describe("between hosts", path)).unwrap_or_default(),
+        describe("within a host", machine.within),
+        machine.across.map(|path| describe("between hosts", path)).unwrap_or_default(),
         machine.calls.eager_below,
     )
 }

@@ -26,8 +26,20 @@ pub struct Piece {
 pub struct Path {
     pub latency: f64,
     pub bandwidth: f64,
-    /// As measured for the shortest message, overheads included.
-    pub shortest: f64,
+}
+
+/// The figures by which a user knows a path, as they were measured.
+#[derive(Clone, Copy, Debug)]
+pub struct Headline {
+    pub least_seconds: f64,
+    pub most_bandwidth: f64,
+}
+
+impl Headline {
+    fn of(survey: &Survey) -> Self {
+        let rates = survey.timings.iter().map(|timing| timing.bytes as f64 / timing.one_way);
+        Self { least_seconds: survey.timings[0].one_way, most_bandwidth: rates.fold(0.0, f64::max) }
+    }
 }
 
 pub struct Machine {
@@ -36,6 +48,8 @@ pub struct Machine {
     pub own_speed: f64,
     pub loopback: Path,
     pub network: Option<Path>,
+    pub within: Headline,
+    pub across: Option<Headline>,
     /// The time on the network, or else on the loopback, by size with the header.
     pub transfer: Vec<Piece>,
     pub send: Vec<Piece>,
@@ -77,20 +91,30 @@ impl Machine {
         };
         let points = on_the_wire(main);
         let transfer = join(&points);
-        let bandwidth = points.iter().map(|&(bytes, time)| bytes as f64 / time).fold(0.0, f64::max);
-        let fitted = Path { latency: points[0].1, bandwidth, shortest: main.timings[0].one_way };
-        let loopback = match has_network {
-            true => Path { shortest: within.timings[0].one_way, ..scale(fitted, &transfer, &on_the_wire(&within)) },
-            false => fitted,
-        };
+        let fitted = Path { latency: points[0].1, bandwidth: Headline::of(main).most_bandwidth };
+        let loopback = if has_network { scale(fitted, &transfer, &on_the_wire(&within)) } else { fitted };
 
         let timings = || across.timings.iter().chain(&within.timings);
         let is_noisy = 4 * timings().filter(|timing| timing.spread > NOISY_SPREAD).count() > timings().count();
-        let mut nodes = across.nodes;
+        let mut nodes = across.nodes.clone();
         nodes.sort_by_key(|node| node.rank);
         let own_speed = nodes.iter().find(|node| node.name == own_name).map_or_else(own_speed, |node| node.speed);
         let network = has_network.then_some(fitted);
-        Ok(Self { nodes, own_speed, loopback, network, transfer, send, isend, receive, calls, is_noisy })
+        let (within, across) = (Headline::of(&within), has_network.then(|| Headline::of(&across)));
+        Ok(Self {
+            nodes,
+            own_speed,
+            loopback,
+            network,
+            within,
+            across,
+            transfer,
+            send,
+            isend,
+            receive,
+            calls,
+            is_noisy,
+        })
     }
 }
 
@@ -121,17 +145,16 @@ fn at(pieces: &[Piece], bytes: u64) -> f64 {
     piece_for(pieces, bytes).map_or(0.0, |piece| piece.fixed + piece.per_byte * bytes as f64)
 }
 
-/// The path that, under the factors of `base`, has the time of the first point and comes closest
-/// to the others, by least squares of the relative errors.
+/// The path that, under the factors of `base`, has the time of the first point, and the median of
+/// the bandwidths that the larger half of the points ask for.
 fn scale(base: Path, pieces: &[Piece], points: &[(u64, f64)]) -> Path {
-    let quicker = points[0].1 / base.latency;
-    let (mut wanted, mut given) = (0.0, 0.0);
-    for &(bytes, time) in points {
-        if let Some(piece) = piece_for(pieces, bytes) {
-            let draining = piece.per_byte * bytes as f64 / time;
-            wanted += draining * (1.0 - quicker * piece.fixed / time);
-            given += draining * draining;
-        }
-    }
-    Path { latency: points[0].1, bandwidth: base.bandwidth / (wanted / given).max(1e-4), ..base }
+    let latency = points[0].1;
+    let needed = |&(bytes, time): &(u64, f64)| {
+        let piece = piece_for(pieces, bytes)?;
+        let draining = time - piece.fixed * latency / base.latency;
+        (draining > 0.0).then(|| base.bandwidth * piece.per_byte * bytes as f64 / draining)
+    };
+    let mut bandwidths: Vec<f64> = points[points.len() / 2..].iter().filter_map(needed).collect();
+    bandwidths.sort_by(f64::total_cmp);
+    Path { latency, bandwidth: bandwidths.get(bandwidths.len() / 2).copied().unwrap_or(base.bandwidth) }
 }

@@ -72,7 +72,9 @@ fn the_file_predicts_a_cluster_whatever_its_names() {
     for bytes in TRIED {
         let far = ratio(&model, 2, bytes, truth(bytes, 2e-5, 1e9));
         let near = ratio(&model, 0, bytes, truth(bytes, 3e-7, 8e9));
-        assert!((far - 1.0).abs() < 0.01 && (near - 1.0).abs() < 0.25, "{bytes} bytes: {far}, {near}");
+        // The loopback has two figures of its own, so it is exact only at both ends of the range.
+        let allowed = if (9..1 << 20).contains(&bytes) { 0.3 } else { 0.01 };
+        assert!((far - 1.0).abs() < 0.01 && (near - 1.0).abs() < allowed, "{bytes} bytes: {far}, {near}");
     }
 }
 
