@@ -26,6 +26,7 @@ mod prebuilt;
 mod profile;
 mod shmem;
 mod shmem_interface;
+mod simulated_processes;
 mod simulation;
 mod ucc;
 mod valgrind;
@@ -51,6 +52,7 @@ fn main() -> ExitCode {
         profile::trials(),
         shmem_interface::trials(),
         shmem::trials(),
+        simulated_processes::trials(),
         simulation::trials(),
         ucc::trials(),
     ];

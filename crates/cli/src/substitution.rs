@@ -25,31 +25,43 @@ pub type Variables = BTreeMap<OsString, OsString>;
 #[derive(Clone, Default)]
 pub struct Substitution {
     /// `None` if it is turned off.
-    auditor: Option<PathBuf>,
+    auditor: Option<Loadable>,
+}
+
+/// One of our libraries, under a name that the loader's variables can hold for as long as this lives.
+#[derive(Clone)]
+pub struct Loadable {
+    pub path: PathBuf,
     /// Gives the folder a second name, if the loader cannot read its own.
     _folder: Option<Arc<File>>,
+}
+
+impl Loadable {
+    pub fn find(name: &str) -> Result<Self> {
+        let path = installed(name)?;
+        // `LD_PRELOAD` is also split at spaces.
+        if suits_the_loader(&path) && (name == AUDITOR || !path.as_os_str().as_bytes().contains(&b' ')) {
+            return Ok(Self { path, _folder: None });
+        }
+        let folder = path.with_file_name("");
+        let folder = File::open(&folder).map_err(|error| Fault::cannot(format_args!("open {folder:?}"), &error))?;
+        // As /proc numbers us, which differs from our pid in some containers.
+        let process = Path::new("/proc/self").canonicalize().map_err(|error| Fault::cannot("read /proc", &error))?;
+        Ok(Self { path: process.join(format!("fd/{}/{name}", folder.as_raw_fd())), _folder: Some(folder.into()) })
+    }
 }
 
 impl Substitution {
     /// It holds for as long as this process lives.
     pub fn for_job() -> Result<Self> {
-        let auditor = installed_auditor()?;
-        if suits_the_loader(&auditor) {
-            return Ok(Self { auditor: Some(auditor), _folder: None });
-        }
-        let folder = auditor.with_file_name("");
-        let folder = File::open(&folder).map_err(|error| Fault::cannot(format_args!("open {folder:?}"), &error))?;
-        // As /proc numbers us, which differs from our pid in some containers.
-        let process = Path::new("/proc/self").canonicalize().map_err(|error| Fault::cannot("read /proc", &error))?;
-        let auditor = process.join(format!("fd/{}/{AUDITOR}", folder.as_raw_fd()));
-        Ok(Self { auditor: Some(auditor), _folder: Some(folder.into()) })
+        Ok(Self { auditor: Some(Loadable::find(AUDITOR)?) })
     }
 
     /// Keeps the user's auditors and tunables. Ours comes last, so it has the last word, and replaces any other Tutti's.
     pub fn apply(&self, variables: &mut Variables) {
         let mut auditors = take_list(variables, AUDIT_VARIABLE);
         auditors.retain(|entry| Path::new(entry).file_name() != Some(AUDITOR.as_ref()));
-        auditors.extend(self.auditor.clone().map(OsString::from));
+        auditors.extend(self.auditor.clone().map(|auditor| auditor.path.into()));
         put_list(variables, AUDIT_VARIABLE, &auditors);
         if self.auditor.is_some() {
             let (mut tunables, (name, bytes)) = (take_list(variables, TUNABLES_VARIABLE), TLS_RESERVE);
@@ -63,7 +75,7 @@ impl Substitution {
 
 /// `tutti env`.
 pub fn print_settings() -> Result<u8> {
-    let auditor = installed_auditor()?;
+    let auditor = installed(AUDITOR)?;
     if !suits_the_loader(&auditor) {
         return Err(Fault::usage(format!(
             "{AUDIT_VARIABLE} cannot name {auditor:?}; move Tutti to where that path has no ':' or '$' and at most \
@@ -72,7 +84,7 @@ pub fn print_settings() -> Result<u8> {
     }
     let mut variables =
         env::vars_os().filter(|(name, _)| name == AUDIT_VARIABLE || name == TUNABLES_VARIABLE).collect();
-    Substitution { auditor: Some(auditor), _folder: None }.apply(&mut variables);
+    Substitution { auditor: Some(Loadable { path: auditor, _folder: None }) }.apply(&mut variables);
     let line = |(name, value): (OsString, OsString)| {
         let quoted = value.as_bytes().split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&br"'\''"[..]);
         [b"export ", name.as_bytes(), b"='", &quoted, b"'\n"].concat()
@@ -82,14 +94,14 @@ pub fn print_settings() -> Result<u8> {
 
 /// Whether this is an installed tree, and not the bare command.
 pub fn is_installed() -> bool {
-    installed_auditor().is_ok()
+    installed(AUDITOR).is_ok()
 }
 
-fn installed_auditor() -> Result<PathBuf> {
+fn installed(name: &str) -> Result<PathBuf> {
     let own_path = env::current_exe().map_err(|error| Fault::cannot("find where Tutti is installed", &error))?;
-    let auditor = own_path.ancestors().nth(2).unwrap_or(Path::new("/")).join("lib").join(AUDITOR);
-    auditor.metadata().map_err(|error| Fault::cannot(format_args!("find {auditor:?}"), &error))?;
-    Ok(auditor)
+    let library = own_path.ancestors().nth(2).unwrap_or(Path::new("/")).join("lib").join(name);
+    library.metadata().map_err(|error| Fault::cannot(format_args!("find {library:?}"), &error))?;
+    Ok(library)
 }
 
 /// The loader splits at colons and expands names such as `$LIB`, with no way to quote either.

@@ -2,7 +2,10 @@
 //!
 //! The supervisor has one site in its own process, and each daemon has one.
 
+mod capacity;
 mod members;
+mod nursery;
+mod preload;
 mod start;
 mod worlds;
 

@@ -12,7 +12,9 @@ use tutti_sys::fault;
 use tutti_sys::process::{self, Pid, Spawn, SpawnError};
 use tutti_sys::socket::Poller;
 
-use super::{Ground, Outcome};
+use super::nursery::Nursery;
+use super::preload::Preload;
+use super::{Ground, Outcome, capacity};
 use crate::fault::{Fault, Result, say};
 use crate::mpiexec::binding::{Binding, Wishes};
 use crate::mpiexec::environment;
@@ -29,6 +31,7 @@ pub struct Ramp {
     programs: Vec<Option<Program>>,
     tripwire: Option<Tripwire>,
     no_input: File,
+    preload: Option<Preload>,
     _binding: Option<Binding>,
 }
 
@@ -37,12 +40,17 @@ struct Program {
     arguments: Vec<CString>,
     environment: Vec<CString>,
     directory: Option<CString>,
+    /// From its first rank's start to its last one's, if they are forked.
+    nursery: Option<Nursery>,
 }
 
 impl Ramp {
     /// `running` counts the ranks that this node has already.
     pub fn new(number: u32, share: &mut Share, ground: &Ground, running: u32, poller: &Poller) -> Result<Self> {
         let cannot_start = |error| Fault::cannot("start the job", &error);
+        let is_simulated = ground.simulation.is_some();
+        is_simulated.then(|| capacity::check(share.ranks.len() as u64)).transpose()?;
+        let preload = if is_simulated { Preload::find()? } else { None };
         let binding = share.wishes.take().map(|wishes| place(&wishes, share, ground, running)).transpose()?;
         let socket_name = share.socket_name.take().unwrap_or_else(plan::listed_socket_name);
         let tripwire = ground.params.substitute_mpi.then(Tripwire::new).transpose().map_err(cannot_start)?;
@@ -50,11 +58,11 @@ impl Ramp {
         tripwire.iter().try_for_each(|wire| poller.add(&wire.watched, token)).map_err(cannot_start)?;
         let program = |launch: &Launch| {
             let is_here = share.ranks.iter().any(|rank| rank.wrapping_sub(launch.first_rank) < launch.ranks);
-            is_here.then(|| Program::new(launch, share.is_away, &socket_name, ground)).transpose()
+            is_here.then(|| Program::new(launch, share.is_away, &socket_name, ground, preload.as_ref())).transpose()
         };
         let programs = share.programs.iter().map(program).collect::<Result<_>>()?;
         let no_input = File::open("/dev/null").map_err(|error| Fault::cannot("open /dev/null", &error))?;
-        Ok(Self { socket_name, number, programs, tripwire, no_input, _binding: binding })
+        Ok(Self { socket_name, number, programs, tripwire, no_input, preload, _binding: binding })
     }
 
     /// The wire stays open, so that the program waits to be ended, and adds no complaints of its own.
@@ -63,8 +71,9 @@ impl Ramp {
         Tripwire::fault()
     }
 
-    pub fn start(&self, share: &Share, rank: u32, ground: &mut Ground, outcome: &mut Outcome) -> Result<Pid> {
-        let program = self.programs[share.program_index(rank)].as_ref().expect("the program has a rank here");
+    pub fn start(&mut self, share: &Share, rank: u32, ground: &mut Ground, outcome: &mut Outcome) -> Result<Pid> {
+        let program = self.programs[share.program_index(rank)].as_mut().expect("the program has a rank here");
+        let mut nursery = program.nursery.take();
         let explain = |error| explain(program, rank, &error);
         let mut pipe = |is_errors| {
             let created = fault::step("creating a pipe").and_then(|()| io::pipe());
@@ -77,10 +86,12 @@ impl Ramp {
         let input = ground.input.take_if(|_| reads);
         let seat = share.ranks.partition_point(|&other| other < rank);
         let neighbours = ground.simulation.as_ref().map_or(&share.ranks, |run| &run.setup.node(rank).ranks);
-        let mut own_variables =
+        let own_variables =
             rank_environment(rank, neighbours.partition_point(|&other| other < rank) as u32, neighbours.len() as u32);
-        own_variables.extend(self.tripwire.as_ref().map(Tripwire::variable));
-        let environment: Vec<&CStr> = program.environment.iter().chain(&own_variables).map(CString::as_c_str).collect();
+        let of_simulation = ground.simulation.iter().flat_map(|run| run.variables()).map(c_string);
+        let of_job: Vec<_> = of_simulation.chain(self.tripwire.as_ref().map(Tripwire::variable)).collect();
+        let environment = program.environment.iter().chain(&of_job).chain(&own_variables);
+        let environment: Vec<&CStr> = environment.map(CString::as_c_str).collect();
         let spawn = Spawn {
             program: &program.path,
             arguments: &program.arguments.iter().map(CString::as_c_str).collect::<Vec<_>>(),
@@ -96,31 +107,47 @@ impl Ramp {
             file_limit: ground.file_limit,
             leaves_terminal: false,
         };
-        spawn.start().map_err(explain)
+        let &Launch { first_rank, ranks, .. } = share.program(rank);
+        if self.preload.is_some() && rank == first_rank && ranks > 1 && spawn.cpus.is_none() {
+            let environment = &environment[..environment.len() - own_variables.len()];
+            nursery = Nursery::open(&Spawn { environment, ..spawn });
+        }
+        let streams: Vec<_> = [output.as_fd(), errors.as_fd()].into_iter().chain(spawn.stdio[0]).collect();
+        let started = nursery.as_ref().map_or_else(|| spawn.start(), |it| it.fork(&own_variables, &streams));
+        let pid = started.map_err(explain)?;
+        program.nursery = nursery.filter(|_| rank + 1 < first_rank + ranks);
+        Ok(pid)
     }
 }
 
 impl Program {
-    fn new(launch: &Launch, is_away: bool, socket_name: &str, ground: &Ground) -> Result<Self> {
+    fn new(
+        launch: &Launch,
+        is_away: bool,
+        socket_name: &str,
+        ground: &Ground,
+        preload: Option<&Preload>,
+    ) -> Result<Self> {
         let directory = launch.directory.as_deref().map(Path::new);
         let mut path = c_string(&launch.path);
         if let Some(search_path) = &launch.search_path {
             directory.map(|wanted| plan::working_directory(wanted, true)).transpose()?;
             path = plan::locate(&path, search_path, directory)?;
         }
-        let mut environment: Vec<_> = if is_away || ground.substitution.is_some() {
+        let mut environment: Vec<_> = if is_away || ground.substitution.is_some() || preload.is_some() {
             let mut variables = if is_away { environment::of_this_host() } else { Default::default() };
             let given = launch.environment.iter().map(OsString::as_os_str).filter_map(environment::split);
             variables.extend(given);
             variables.insert(SOCKET_VARIABLE.into(), socket_name.into());
             ground.substitution.iter().for_each(|substitution| substitution.apply(&mut variables));
+            preload.iter().for_each(|preload| preload.apply(&mut variables));
             variables.into_iter().map(environment::join).map(c_string).collect()
         } else {
             launch.environment.iter().map(c_string).collect()
         };
         environment.extend(ground.simulation.iter().flat_map(|run| run.variables()).map(c_string));
         let arguments = launch.arguments.iter().map(c_string).collect();
-        Ok(Self { path, arguments, environment, directory: directory.map(c_string) })
+        Ok(Self { path, arguments, environment, directory: directory.map(c_string), nursery: None })
     }
 }
 
