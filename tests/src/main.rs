@@ -27,6 +27,7 @@ mod profile;
 mod shmem;
 mod shmem_interface;
 mod simulated_processes;
+mod simulated_times;
 mod simulation;
 mod ucc;
 mod valgrind;
@@ -54,6 +55,7 @@ fn main() -> ExitCode {
         shmem::trials(),
         simulated_processes::trials(),
         simulation::trials(),
+        simulated_times::trials(),
         ucc::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()

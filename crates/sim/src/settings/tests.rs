@@ -88,3 +88,21 @@ fn a_mistake_names_the_key_and_the_cause() {
         assert_eq!(refusal(option), message);
     }
 }
+
+#[test]
+fn the_manuals_table_is_current() {
+    const HEAD: &str = "| Key | Default | Meaning |\n|---|---|---|\n";
+    let row = |key: &Key| {
+        let names: Vec<_> = [&key.name].into_iter().chain(key.aliases).map(|name| format!("`{name}`")).collect();
+        format!("| {} | {} | {} |\n", names.join(", "), key.default, key.help)
+    };
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/simulation.md");
+    let page = std::fs::read_to_string(path).unwrap();
+    let (before, rest) = page.split_once(HEAD).expect("the manual has a table of keys");
+    let after = rest.split_inclusive('\n').skip_while(|line| line.starts_with('|'));
+    let current = [before, HEAD, &keys().iter().map(row).collect::<String>(), &after.collect::<String>()].concat();
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        return std::fs::write(path, current).unwrap();
+    }
+    assert!(page == current, "run: UPDATE_DOCS=1 cargo test -p tutti-sim manual");
+}
