@@ -80,7 +80,8 @@ pub fn simulated_wait(seconds: f64, with_engine: impl FnOnce(&dyn Fn(&Engine)) -
         }
     };
     if seconds <= 0.0 && is_uncontended(mailbox, flops) || !with_engine(&wait) {
-        mailbox.advance(flops / mailbox.costs().flops_per_second + seconds);
+        mailbox.charge(flops / mailbox.costs().flops_per_second);
+        mailbox.advance(seconds);
     }
     begin_burst(mailbox);
     mailbox.advance(read_cost)
@@ -114,7 +115,7 @@ impl Engine {
         if is_uncontended(mailbox, flops) {
             // Orders that wait for more company would otherwise leave after the computation.
             self.state().flush();
-            mailbox.advance(flops / mailbox.costs().flops_per_second);
+            mailbox.charge(flops / mailbox.costs().flops_per_second);
         } else {
             self.pause(Delay::FLOPS, flops);
         }

@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 use super::Shared;
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(125);
+/// Once a run cannot repeat anyway, there is less to lose.
+const BETWEEN_HASTY_LOOKS: Duration = Duration::from_millis(15);
 /// How many looks in a row must find a rank asleep, or busy with what may be polling.
 const LOOKS_AT_SLEEPER: u32 = 2;
 const LOOKS_AT_POLLER: u32 = 32;
@@ -38,8 +40,12 @@ struct Usage {
 }
 
 impl Lookout {
-    pub fn find_absent(&mut self, shared: &Shared, running: impl Iterator<Item = u32>) -> Vec<u32> {
-        if self.looked_at.get_or_insert_with(Instant::now).elapsed() < BETWEEN_LOOKS {
+    pub fn interval(is_repeatable: bool) -> Duration {
+        if is_repeatable { BETWEEN_LOOKS } else { BETWEEN_HASTY_LOOKS }
+    }
+
+    pub fn find_absent(&mut self, shared: &Shared, interval: Duration, running: impl Iterator<Item = u32>) -> Vec<u32> {
+        if self.looked_at.get_or_insert_with(Instant::now).elapsed() < interval {
             return Vec::new();
         }
         let absent = running.filter(|&rank| self.is_absent(shared, rank)).collect();

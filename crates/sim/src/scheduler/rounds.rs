@@ -27,9 +27,10 @@ impl Scheduler<'_> {
             if self.seats.running == 0 {
                 return Ok(true);
             }
+            let interval = Lookout::interval(self.is_repeatable);
             if is_silent {
                 let running = self.seats.ranks().filter(|&rank| self.seats[rank].status == Status::Running);
-                for rank in lookout.find_absent(&shared, running) {
+                for rank in lookout.find_absent(&shared, interval, running) {
                     self.is_repeatable = false;
                     self.seats.set_status(rank, Status::Absent);
                     shared.hall.set_absent(rank, true);
@@ -38,7 +39,7 @@ impl Scheduler<'_> {
             } else {
                 lookout = Lookout::default();
             }
-            shared.hall.await_calls(calls, self.seats.running, PATIENCE);
+            shared.hall.await_calls(calls, self.seats.running, PATIENCE.min(interval));
         }
     }
 

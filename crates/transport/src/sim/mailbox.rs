@@ -69,6 +69,12 @@ impl Mailbox {
         f64::from_bits(self.slot().clock.fetch_update(Relaxed, Relaxed, later).unwrap_or_default()).max(now)
     }
 
+    /// Adds time that has already been spent. The scheduler's may have passed meanwhile, if the rank was absent.
+    pub fn charge(&self, seconds: f64) {
+        let later = |bits| Some((f64::from_bits(bits) + seconds).to_bits());
+        let _ = self.slot().clock.fetch_update(Relaxed, Relaxed, later);
+    }
+
     fn tube(&self, which: usize) -> Tube<'_> {
         Tube { marks: &self.slot().outbox_marks, start: self.tubes.as_ptr().wrapping_add(which * TUBE_BYTES) }
     }
