@@ -2,6 +2,7 @@
 // left. Its data outlives the program's copy and the communicator.
 // area: p2p
 // ranks: 2
+// simulated: 2
 // flags: none
 // flags: --mca pretend_nodes 2
 // valgrind: always

@@ -2,6 +2,7 @@
 // sender's partitions end inside them or not, below and above the eager limit.
 // area: partitioned
 // ranks: 2
+// simulated: 2
 // flags: none
 // flags: --check
 // flags: --mca pretend_nodes 2

@@ -1,6 +1,7 @@
 // Rank 2 leaves with a window open and a lock held. Every call that needs it fails, on all others, and none hangs.
 // area: rma
 // ranks: 3
+// simulated: 3
 // flags: --mca osc message
 // flags: --mca pretend_nodes 2
 // within: 30

@@ -41,6 +41,12 @@ static void work(void) {
     printf("%.1f %.1f %d\n", middle - start, MPI_Wtime() - middle, ran);
 }
 
+// Each rank has a second's work more than the one before.
+static void share(void) {
+    smpi_execute_flops(1e9 * (rank + 1));
+    printf("%.2f\n", MPI_Wtime());
+}
+
 // Rank 1 prints whether it sees its own other writes, and those of rank 0, where they were not made.
 static void fold(void) {
     size_t far = (size_t)1 << (tutti_is_simulated() ? 38 : 24), ranges[] = {1 << 20, 3 << 20};
@@ -61,6 +67,7 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "hosts")) hosts();
     if (!strcmp(argv[1], "incast")) incast();
     if (!strcmp(argv[1], "work")) work();
+    if (!strcmp(argv[1], "share")) share();
     if (!strcmp(argv[1], "fold")) fold();
     if (!strcmp(argv[1], "spawn")) {
         MPI_Comm children;

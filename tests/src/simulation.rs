@@ -35,6 +35,7 @@ pub fn trials() -> Vec<Trial> {
         with("runs_repeat_exactly", runs_repeat),
         with("calibration_writes_a_platform_that_runs", calibration_writes_a_platform),
         with("smpi_functions_work_inside_and_outside", smpi_functions_work),
+        with("ranks_share_their_hosts_cores", ranks_share_cores),
         with("reports_are_in_simulated_time", reports_are_in_simulated_time),
         with("exploring_finds_a_race_and_replays_it", exploring_finds_a_race),
     ]
@@ -104,6 +105,12 @@ fn runs_repeat(folder: &Path) -> Result {
         assert_eq!((&times(0)?, &times(7)?), (&plain, &seeded));
     }
     Ok(())
+}
+
+fn ranks_share_cores(folder: &Path) -> Result {
+    let words = ["-n", "3", "--cluster", "hosts=1,cores=2,speed=1Gf", ON_PLATFORM[2], "./program", "share"];
+    let ended = run(folder, "smpirun", &words)?;
+    ensure(ended.stdout == "1.50\n2.50\n3.50\n", ended)
 }
 
 fn smpi_functions_work(folder: &Path) -> Result {

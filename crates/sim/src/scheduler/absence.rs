@@ -25,6 +25,7 @@ pub(super) struct Lookout {
 
 #[derive(Default)]
 struct Suspect {
+    first: Usage,
     usage: Usage,
     clock: f64,
     looks_asleep: u32,
@@ -44,34 +45,48 @@ impl Lookout {
         if is_repeatable { BETWEEN_LOOKS } else { BETWEEN_HASTY_LOOKS }
     }
 
-    pub fn find_absent(&mut self, shared: &Shared, interval: Duration, running: impl Iterator<Item = u32>) -> Vec<u32> {
+    /// Whether all `running` ranks are held up. While one is at work, it may yet release the others.
+    pub fn are_absent(&mut self, shared: &Shared, interval: Duration, running: impl Iterator<Item = u32>) -> bool {
         if self.looked_at.get_or_insert_with(Instant::now).elapsed() < interval {
-            return Vec::new();
+            return false;
         }
-        let absent = running.filter(|&rank| self.is_absent(shared, rank)).collect();
+        let are_absent = !is_launcher_busy()
+            && running.map(|rank| self.look_at(shared, rank)).try_fold(true, |all, is_absent| Some(all & is_absent?))
+                == Some(true);
         self.looked_at = Some(Instant::now());
-        absent
+        are_absent
     }
 
-    fn is_absent(&mut self, shared: &Shared, rank: u32) -> bool {
+    /// Whether the rank has been held up for long enough. `None` if it is at work.
+    fn look_at(&mut self, shared: &Shared, rank: u32) -> Option<bool> {
         let slot = shared.hall.slot(rank);
         let pid = [&shared.pids[rank as usize], &slot.pid].map(|pid| pid.load(Relaxed)).into_iter().find(|&it| it != 0);
         let (mut usage, clock) = (Usage::default(), slot.time());
         pid.inspect(|&pid| usage.add_tree(pid));
-        let suspect = self.suspects.entry(rank).or_insert(Suspect { usage, clock, ..Suspect::default() });
+        let suspect = self.suspects.entry(rank).or_insert(Suspect { first: usage, usage, clock, ..Suspect::default() });
         let before = std::mem::replace(&mut suspect.usage, usage);
         let is_asleep = pid.is_some() && !usage.is_runnable && usage == before;
         // A loop around a window's memory, a file, or a sleep or a clock that has not reached the scheduler.
         let may_be_polling = pid.is_none()
             || slot.may_spin.load(Relaxed)
-            || usage.system.saturating_sub(before.system) > usage.user.saturating_sub(before.user)
+            || 3 * usage.system.saturating_sub(suspect.first.system) > usage.user.saturating_sub(suspect.first.user)
             || !usage.is_runnable
             || clock != std::mem::replace(&mut suspect.clock, clock) && slot.hook.load(Relaxed) == 0;
         suspect.looks_asleep = if is_asleep { suspect.looks_asleep + 1 } else { 0 };
         suspect.looks_polling =
             if may_be_polling { suspect.looks_polling + 1 } else { suspect.looks_polling.saturating_sub(1) };
-        suspect.looks_asleep > LOOKS_AT_SLEEPER || suspect.looks_polling > LOOKS_AT_POLLER
+        may_be_polling.then_some(suspect.looks_asleep > LOOKS_AT_SLEEPER || suspect.looks_polling > LOOKS_AT_POLLER)
     }
+}
+
+/// Ranks wait for the launcher's other threads to greet them, and to take their output.
+fn is_launcher_busy() -> bool {
+    let is_runnable = |thread: &fs::DirEntry| {
+        let mut usage = Usage::default();
+        usage.add_thread(&fs::read_to_string(thread.path().join("stat")).unwrap_or_default());
+        usage.is_runnable
+    };
+    fs::read_dir("/proc/self/task").into_iter().flatten().flatten().filter(is_runnable).count() > 1
 }
 
 impl Usage {
@@ -86,8 +101,8 @@ impl Usage {
     fn add_thread(&mut self, stat: &str) {
         let fields: Vec<&str> = stat.rsplit(')').next().unwrap_or_default().split_whitespace().collect();
         let ticks = |place: usize| fields.get(place).and_then(|field| field.parse::<u64>().ok()).unwrap_or(0);
-        // A rank that waits for a disk, or for the launcher to see its end, does not wait for another rank.
-        self.is_runnable |= matches!(fields.first(), Some(&("R" | "D" | "Z")));
+        // A rank that waits for a disk does not wait for another rank.
+        self.is_runnable |= matches!(fields.first(), Some(&("R" | "D")));
         (self.user, self.system) = (self.user + ticks(11), self.system + ticks(12));
     }
 }

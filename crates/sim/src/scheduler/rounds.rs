@@ -28,16 +28,16 @@ impl Scheduler<'_> {
                 return Ok(true);
             }
             let interval = Lookout::interval(self.is_repeatable);
-            if is_silent {
-                let running = self.seats.ranks().filter(|&rank| self.seats[rank].status == Status::Running);
-                for rank in lookout.find_absent(&shared, interval, running) {
-                    self.is_repeatable = false;
+            let running = || self.seats.ranks().filter(|&rank| self.seats[rank].status == Status::Running);
+            if !is_silent {
+                lookout = Lookout::default();
+            } else if lookout.are_absent(&shared, interval, running()) {
+                self.is_repeatable = false;
+                for rank in running().collect::<Vec<_>>() {
                     self.seats.set_status(rank, Status::Absent);
                     shared.hall.set_absent(rank, true);
                     shared.hall.call(rank, false);
                 }
-            } else {
-                lookout = Lookout::default();
             }
             shared.hall.await_calls(calls, self.seats.running, PATIENCE.min(interval));
         }

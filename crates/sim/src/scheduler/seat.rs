@@ -97,7 +97,12 @@ impl Seats {
         (seat.status, seat.is_idle, seat.has_urgent_mail, seat.has_awaited_mail) = (status, false, false, false);
         match status {
             Status::Blocked { .. } => {
-                (0..seat.mail.len()).for_each(|place| seat.note(seat.mail[place].0));
+                for place in 0..seat.mail.len() {
+                    seat.note(seat.mail[place].0);
+                    if seat.has_urgent_mail {
+                        break;
+                    }
+                }
                 self.look_at(rank);
             }
             Status::Ended => {

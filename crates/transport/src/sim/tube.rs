@@ -88,3 +88,40 @@ impl Tube<'_> {
         at == end
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::wire::{Letter, Notice};
+    use super::*;
+
+    fn push(tube: Tube<'_>, record: impl Record, len: usize) -> bool {
+        // SAFETY: the tube gives room for the payload.
+        tube.push(1.5, record, len, |room| unsafe { room.write_bytes(7, len) })
+    }
+
+    #[test]
+    fn a_full_tube_refuses_until_it_is_empty_and_then_starts_again() {
+        let (marks, mut memory) = (AtomicU64::new(0), vec![0; TUBE_BYTES]);
+        let tube = Tube { marks: &marks, start: memory.as_mut_ptr() };
+        assert_eq!([0; 3].map(|_| push(tube, Notice::Part, 65_535)), [true, true, false]);
+        let mut seen = Vec::new();
+        assert!(tube.drain(|time, _: Notice, payload| seen.push((time, payload.to_vec()))));
+        assert_eq!(seen, vec![(1.5, vec![7; 65_535]); 2]);
+        assert!(push(tube, Notice::Part, 0));
+        assert_eq!(marks.load(Acquire), stride::<Notice>(0) as u64);
+    }
+
+    #[test]
+    fn the_last_tags_are_read_and_the_next_is_refused() {
+        fn check<R: Record>(last: R) {
+            let (marks, mut memory) = (AtomicU64::new(0), vec![0; TUBE_BYTES]);
+            let tube = Tube { marks: &marks, start: memory.as_mut_ptr() };
+            assert!(push(tube, last, 0) && tube.drain(|_, _: R, _| {}) && push(tube, last, 0));
+            // SAFETY: the record starts the memory, and its tag starts the record.
+            unsafe { tube.start.cast::<u32>().write_unaligned(tube.start.cast::<u32>().read_unaligned() + 1) };
+            assert!(!tube.drain(|_, _: R, _| panic!("it is garbled")));
+        }
+        check(Notice::Resume);
+        check(Letter::Alarm { token: 1, in_flight: 0 });
+    }
+}
