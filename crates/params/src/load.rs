@@ -11,6 +11,9 @@ use crate::{DECLARATIONS, Declaration, ParamError, Params, names};
 /// `mpiexec` hands each `--mca NAME VALUE` to the ranks as a variable with this prefix.
 pub const MCA_PREFIX: &str = "TUTTI_MCA_";
 const OWN_PREFIX: &str = "TUTTI_";
+/// What `mpiexec` tells every rank. Looking for slips in these names would be much of a rank's start.
+const LAUNCHERS_VARIABLES: [&str; 4] =
+    ["TUTTI_LAUNCHER_RANK", "TUTTI_LAUNCHER_SOCKET", "TUTTI_LAUNCHER_SIMULATES", "TUTTI_SIM_MEMORY"];
 const OPEN_MPI_PREFIX: &str = "OMPI_MCA_";
 
 /// Where a value came from.
@@ -54,6 +57,7 @@ impl Inputs {
             match name.to_str() {
                 Some("HOME") => home = Some(PathBuf::from(value)),
                 Some("XDG_CONFIG_HOME") => config = Some(PathBuf::from(value)),
+                Some(name) if LAUNCHERS_VARIABLES.contains(&name) => {}
                 Some(name) if name.starts_with(OWN_PREFIX) || name.starts_with(OPEN_MPI_PREFIX) => {
                     environment.push((name.to_owned(), value.to_string_lossy().into_owned()));
                 }
