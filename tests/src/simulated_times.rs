@@ -29,7 +29,7 @@ fn of_one_message(folder: &Path) -> Result {
         ("send 8 recv 1000", "smpi/async-small-thresh:9", 0.0, 1e-3),
         ("send 8 recv 50", "smpi/async-small-thresh:9", 0.0, SMALL),
         ("send 8 recv 1000", "smpi/send-is-detached-thresh:8", 1e-3 + SMALL, 1e-3 + SMALL),
-        ("ssend 8 recv 1000", "", 1e-3 + SMALL, 1e-3 + SMALL),
+        ("ssend 8 recv 1000", "smpi/async-small-thresh:9", 1e-3 + SMALL, 1e-3 + SMALL),
         ("send 1048576 recv 1000", "", 1e-3 + LARGE, 1e-3 + LARGE),
         ("bsend 1048576 recv 1000", "", 0.0, 1e-3 + LARGE),
         ("send 8 recv 0", OVERHEADS, 1.008e-3, 5.008e-3 + SMALL),
@@ -37,6 +37,7 @@ fn of_one_message(folder: &Path) -> Result {
         ("ssend 8 recv 0", OVERHEADS, 1.008e-3 + SMALL, 1.008e-3 + SMALL),
         ("issend 8 recv 0", OVERHEADS, 2e-3 + SMALL, 2e-3 + SMALL),
         ("send 1048576 recv 0", OVERHEADS, LARGE, LARGE),
+        ("bsend 1048576 recv 0", OVERHEADS, 1.049576, 1.053576 + LARGE),
         // The 14th test is the first to come after the message: 100 us x (1 + 2 + .. + 14).
         ("send 1048576 test 0", "", LARGE, 105e-4),
         ("send 1048576 test 0", "smpi/grow-injected-times:no", LARGE, 100e-4),

@@ -45,7 +45,7 @@ impl State {
                     self.notify(from, Note::about(wire::CANCELLED, token));
                 }
             }
-            Letter::Arrived { from, label, token, len, send, address, carried } => {
+            Letter::Arrived { is_detached, from, label, token, len, send, address, carried } => {
                 let (receive, from) = (Request::from_token(token), Peer(from));
                 match self.requests.stage_of(receive) {
                     Stage::Posted => self.posted.remove(&mut self.requests, receive.index()),
@@ -58,7 +58,7 @@ impl State {
                 (entry.stage, entry.peer, entry.position) = (Stage::Receiving, Some(from), 0);
                 entry.outcome = Outcome::received(label.into(), len as usize, &entry.buffer);
                 let mailbox = self.sim().mailbox;
-                if send == 0 {
+                if is_detached {
                     mailbox.advance(mailbox.overhead(RECEIVE, len as usize));
                 }
                 if carried == len {

@@ -106,13 +106,14 @@ impl Sim {
     /// Starts a message. Without a token, the send is complete.
     fn send(&mut self, to: Peer, envelope: Envelope, buffer: &Buffer, token: u64, mode: Mode, may_be_read: bool) {
         let len = buffer.len();
+        let is_detached = token == 0 || time::is_in_buffered_send();
         if time::is_in_nonblocking_call() {
             self.mailbox.advance(self.mailbox.overhead(NONBLOCKING_SEND, len));
-        } else if token == 0 || mode == Mode::Synchronous || time::is_in_buffered_send() {
+        } else if is_detached || mode == Mode::Synchronous {
             self.mailbox.advance(self.mailbox.overhead(SEND, len));
         }
         let address = buffer.contiguous().filter(|_| may_be_read).map_or(0, |start| start as u64);
-        let send = Notice::Send { to: to.0, label: envelope.into(), token, len: len as u64, address };
+        let send = Notice::Send { is_detached, to: to.0, label: envelope.into(), token, len: len as u64, address };
         let (carried, time) = (if token == 0 || len <= MAX_PAYLOAD { len } else { 0 }, self.mailbox.time());
         for offset in (0..carried.max(1)).step_by(MAX_PAYLOAD) {
             let piece = MAX_PAYLOAD.min(carried - offset);

@@ -23,6 +23,7 @@ struct Message {
     data: Vec<u8>,
     receive: Option<u64>,
     flight: Flight,
+    is_detached: bool,
     is_shown: bool,
     /// It has been withdrawn in flight.
     is_void: bool,
@@ -79,9 +80,22 @@ impl Scheduler<'_> {
     /// Files a send or a receive, and starts the flow if it has found its counterpart.
     pub(super) fn pair(&mut self, rank: u32, notice: Notice, data: Vec<u8>) -> Result<(), String> {
         let (number, receive) = match notice {
-            Notice::Send { to, label, token: send, len, address } => {
+            Notice::Send { is_detached, to, label, token: send, len, address } => {
                 let (from, receive, flight, is_shown, is_void) = (rank, None, Flight::Waiting, false, false);
-                let message = Message { from, to, label, len, send, address, data, receive, flight, is_shown, is_void };
+                let message = Message {
+                    from,
+                    to,
+                    label,
+                    len,
+                    send,
+                    address,
+                    data,
+                    receive,
+                    flight,
+                    is_detached,
+                    is_shown,
+                    is_void,
+                };
                 let (number, seat) = (self.messages.add(message), &mut self.seats[to]);
                 let place = seat.posted.iter().position(|(wanted, _)| wanted.accepts(label));
                 let receive = place.and_then(|place| seat.posted.remove(place)).map(|(_, token)| token);
@@ -106,7 +120,7 @@ impl Scheduler<'_> {
         let Some(message) = self.messages.get(number) else { return Ok(()) };
         message.receive = receive;
         match message.flight {
-            Flight::Waiting if receive.is_some() || message.len < self.async_threshold => {
+            Flight::Waiting if receive.is_some() || message.is_detached && message.len < self.async_threshold => {
                 message.flight = Flight::Moving;
                 let (from, to, len) = (message.from, message.to, message.len);
                 return self.start_flow(from, to, len, number.into());
@@ -132,14 +146,14 @@ impl Scheduler<'_> {
         if message.receive.is_none() && !message.is_void {
             return;
         }
-        let Some(Message { from, to, label, len, send, address, mut data, receive: Some(token), .. }) =
+        let Some(Message { from, to, label, len, send, address, mut data, is_detached, receive: Some(token), .. }) =
             self.messages.remove(number)
         else {
             return;
         };
         let carried = data.len() as u64;
         let rest = data.split_off(data.len().min(MAX_PAYLOAD));
-        self.seats.post(to, Letter::Arrived { from, label, token, len, send, address, carried }, data);
+        self.seats.post(to, Letter::Arrived { is_detached, from, label, token, len, send, address, carried }, data);
         rest.chunks(MAX_PAYLOAD).for_each(|piece| self.seats.post(to, Letter::More { token }, piece.to_vec()));
         if send != 0 && carried == len {
             self.seats.post(from, Letter::Sent { token: send }, Vec::new());

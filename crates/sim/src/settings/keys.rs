@@ -114,7 +114,7 @@ const KEYS: &[Key] = keys! {
         "Events fewer seconds apart than this happen at once",
         precision = seconds;
     "smpi/async-small-thresh" | "smpi/async-small-thres" = "0",
-        "A message of fewer bytes moves before its receive is posted",
+        "A detached message of fewer bytes moves before its receive is posted",
         async_small_threshold = bytes;
     "smpi/send-is-detached-thresh" | "smpi/send-is-detached-thres" = "65536",
         "A send of fewer bytes is detached: it completes at once",

@@ -20,7 +20,7 @@ pub struct Settings {
     pub network: NetworkModel,
     /// Events closer than this happen at once.
     pub precision: f64,
-    /// A smaller message moves before its receive is posted.
+    /// A smaller detached message moves before its receive is posted.
     pub async_small_threshold: u64,
     /// The send of a smaller message completes at once.
     pub detached_threshold: u64,

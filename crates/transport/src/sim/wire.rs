@@ -48,6 +48,8 @@ pub enum Notice {
     /// The data comes along, or else stays with the sender. A token of 0 means that the send is already complete.
     /// `address` is where the data can be copied from, or 0.
     Send {
+        /// The program does not wait for the message: it is small, or buffered.
+        is_detached: bool,
         to: u32,
         label: Label,
         token: u64,
@@ -145,6 +147,7 @@ pub enum Letter {
     /// The receive's message has crossed the network. `send` is the sender's token, and `carried` is how many bytes
     /// come as this letter's payload and in `More`.
     Arrived {
+        is_detached: bool,
         from: u32,
         label: Label,
         token: u64,
