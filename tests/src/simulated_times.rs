@@ -53,11 +53,14 @@ fn of_flows_that_share_links(folder: &Path) -> Result {
     compile("benches/load.c", folder)?;
     let both_ways = 50e-6 * 11.6436 + 2.0 * 1048592.0 * 1.05 / (125e6 * 0.940694);
     let backbone = 50e-6 * 11.6436 + 8.0 * 100016.0 * 1.05 / (375e6 * 0.940694);
+    // Each rank's second message, which it awaits first, comes while it still pays for the other.
+    let overlapped = 2.0 * 1e-3 + 2.0 * 2e-3;
     for (machine, settings, arguments, span) in [
         (("pair", 2), "", "pingpong 8 3", 6.0 * SMALL),
         (("pair", 2), "", "ring 1048576 1", both_ways),
         (("backbone", 16), "", "pairs 100000 1", backbone),
         (("backbone", 16), "network/model:raw", "incast 99984 1", 50e-6 + 15.0 * 1e5 / 125e6),
+        (("backbone", 3), "network/model:raw smpi/ois:0:1e-3:0 smpi/or:0:2e-3:0", "alltoall 8 1", overlapped),
     ] {
         check(folder, machine, settings, arguments, [("span=", span)])?;
     }

@@ -21,6 +21,7 @@ enum Doing {
     Call,
     NonblockingCall,
     BufferedSend,
+    WaitForAll,
     /// A test or probe that has paid its wait.
     Poll {
         delay: Delay,
@@ -46,6 +47,12 @@ pub(super) fn is_in_nonblocking_call() -> bool {
 
 pub(super) fn is_in_buffered_send() -> bool {
     DOING.get() == Doing::BufferedSend
+}
+
+/// `MPI_Waitall` pays the overhead of each message as it comes, so it cannot sleep until the one that it awaits first.
+pub(super) fn pays_for_each_arrival(mailbox: &Mailbox) -> bool {
+    let [start, end] = mailbox.costs().overheads[super::RECEIVE];
+    start < end && DOING.get() == Doing::WaitForAll
 }
 
 pub(super) fn is_in_paid_poll() -> bool {
@@ -146,6 +153,7 @@ impl Engine {
             "Test" | "Testany" | "Testall" | "Testsome" => poll(Delay::TEST, rules.test_seconds),
             "Iprobe" | "Improbe" => poll(Delay::PROBE, rules.probe_seconds),
             "Bsend" | "Bsend_c" => Doing::BufferedSend,
+            "Waitall" => Doing::WaitForAll,
             "Probe" | "Mprobe" => Doing::Probe(mailbox.time()),
             name if ["I", "Start", "Sendrecv"].iter().any(|start| name.starts_with(start)) => Doing::NonblockingCall,
             _ => Doing::Call,

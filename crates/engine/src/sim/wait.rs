@@ -92,6 +92,9 @@ impl Engine {
     fn only_request(&self, awaited: &dyn Fn() -> Awaited) -> Option<Request> {
         let Awaited::Requests(requests) = awaited() else { return None };
         let state = &mut *self.state();
+        if super::time::pays_for_each_arrival(state.sim().mailbox) {
+            return None;
+        }
         if state.sim().may_have_tasks {
             let has_tasks = state.requests.in_flight().any(|(_, entry)| entry.stage == Stage::Task);
             state.sim().may_have_tasks = has_tasks;
