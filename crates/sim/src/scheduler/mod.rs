@@ -155,15 +155,19 @@ impl<'p> Scheduler<'p> {
     }
 
     /// Returns when all ranks have ended, or after [`Handle::stop`]. An error says why the job cannot go on.
-    /// `between_rounds` is called while no rank runs.
+    /// `between_rounds` is called after each round, while no rank runs.
     pub fn run(mut self, mut between_rounds: impl FnMut()) -> Result<Summary, String> {
+        let mut have_ranks_run = true;
         while self.finish_round()? {
-            between_rounds();
+            if have_ranks_run {
+                between_rounds();
+            }
             while let Some((rank, event)) = self.agenda.take_due(self.now + self.precision) {
                 self.handle_event(rank, event)?;
             }
             self.dispatch_parcels()?;
-            if self.serve_ranks() {
+            have_ranks_run = self.serve_ranks();
+            if have_ranks_run {
                 continue;
             }
             let Some(next) = self.agenda.next_time().into_iter().chain(self.network.next_event()).reduce(f64::min)
