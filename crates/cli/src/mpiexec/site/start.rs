@@ -88,9 +88,8 @@ impl Ramp {
         let neighbours = ground.simulation.as_ref().map_or(&share.ranks, |run| &run.setup.node(rank).ranks);
         let own_variables =
             rank_environment(rank, neighbours.partition_point(|&other| other < rank) as u32, neighbours.len() as u32);
-        let of_simulation = ground.simulation.iter().flat_map(|run| run.variables()).map(c_string);
-        let of_job: Vec<_> = of_simulation.chain(self.tripwire.as_ref().map(Tripwire::variable)).collect();
-        let environment = program.environment.iter().chain(&of_job).chain(&own_variables);
+        let of_tripwire = self.tripwire.as_ref().map(Tripwire::variable);
+        let environment = program.environment.iter().chain(&of_tripwire).chain(&own_variables);
         let environment: Vec<&CStr> = environment.map(CString::as_c_str).collect();
         let spawn = Spawn {
             program: &program.path,
