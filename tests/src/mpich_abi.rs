@@ -91,7 +91,7 @@ fn abis_mix(folder: &Path) -> Result {
     let source = "tests/programs/any_abi.c";
     build(folder, source)?;
     output(paths::tool("mpicc")?.arg(paths::source(source)).args(["-o", "standard"]), folder)?;
-    let ranks = "-n 1 ./mpich : -n 1 ./standard : -n 1 ./mpich";
+    let ranks = "-ppn 3 -n 1 ./mpich : -n 1 ./standard : -n 1 ./mpich";
     ["mpiexec", "smpirun"].into_iter().try_for_each(|launcher| {
         let printed = output(paths::tool(launcher)?.args(ranks.split(' ')), folder)?;
         ensure(printed == "ok 3\n".repeat(3), printed)

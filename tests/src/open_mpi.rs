@@ -157,7 +157,7 @@ fn shares_a_job(peer: &Path, folder: &Path) -> Result {
     let mut build = compiler("cc", peer);
     build.arg(&source).args(["-o", "older", "-Wl,--allow-shlib-undefined", "-L"]).arg(peer.join("lib")).arg("-lmpi");
     output(&mut build, folder)?;
-    let arguments = "-n 1 ./older : -n 1 ./standard : -n 1 ./older".split(' ');
+    let arguments = "-ppn 3 -n 1 ./older : -n 1 ./standard : -n 1 ./older".split(' ');
     ["mpiexec", "smpirun"].into_iter().try_for_each(|launcher| {
         let printed = output(paths::tool(launcher)?.args(arguments.clone()), folder)?;
         ensure(printed.starts_with("ok"), printed)
