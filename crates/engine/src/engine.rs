@@ -9,8 +9,7 @@ use std::sync::Arc;
 use tutti_boot::nodes::{Cluster, Directory};
 use tutti_params::Params;
 use tutti_sys::lock::BiasedLock;
-use tutti_transport::net::Nudger;
-use tutti_transport::shm::{Bellpull, Shm};
+use tutti_transport::shm::Shm;
 use tutti_transport::sim::Mailbox;
 use tutti_transport::{INLINE_PAYLOAD, MAX_PAYLOAD};
 
@@ -74,27 +73,6 @@ pub struct Engine {
     fresh_contexts: Cell<u64>,
     pub(crate) meter: Cell<Option<&'static dyn Meter>>,
     pub(crate) observation: Observation,
-}
-
-/// A far peer to which there is no connection cannot be rung, and notices the change when its nap ends.
-#[derive(Clone)]
-pub struct Doorbell(Bell);
-
-#[derive(Clone)]
-enum Bell {
-    Near(Bellpull),
-    Far(Option<Nudger>),
-    Simulated(&'static Mailbox, Peer),
-}
-
-impl Doorbell {
-    pub fn ring(&self) {
-        match &self.0 {
-            Bell::Near(bellpull) => bellpull.ring(),
-            Bell::Far(nudger) => nudger.iter().for_each(Nudger::nudge),
-            Bell::Simulated(mailbox, peer) => mailbox.interrupt(peer.0),
-        }
-    }
 }
 
 pub(crate) struct State {
@@ -227,26 +205,6 @@ impl Engine {
     /// A context that no process has used.
     pub fn fresh_context(&self) -> Context {
         FRESH.derive(self.address(self.me)).derive(self.fresh_contexts.replace(self.fresh_contexts.get() + 1))
-    }
-
-    /// Wakes `peer`, which may be this process, after a change to memory that it watches.
-    #[inline]
-    pub fn wake(&self, peer: Peer) {
-        let state = &mut *self.state();
-        if state.is_near(peer) { state.shm.wake(peer.0) } else { state.far.wake(peer) }
-    }
-
-    /// The same as `wake`, for a thread that does not hold the lock.
-    pub fn doorbell(&self, peer: Peer) -> Doorbell {
-        let State { shm, far, .. } = &mut *self.state();
-        if let Some(sim) = &mut far.sim {
-            sim.has_doorbells = true;
-            return Doorbell(Bell::Simulated(sim.mailbox, peer));
-        }
-        Doorbell(match shm.has_rank(peer.0) {
-            true => Bell::Near(shm.bellpull(peer.0)),
-            false => Bell::Far(far.net.as_ref().map(|net| net.nudger(far.contacts.address(peer)))),
-        })
     }
 
     #[inline(always)]

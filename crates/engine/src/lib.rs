@@ -5,6 +5,7 @@
 mod arrival;
 mod channel;
 mod contacts;
+mod doorbell;
 mod engine;
 mod far;
 mod fetch;
@@ -32,7 +33,8 @@ mod wait;
 mod wire;
 
 pub use channel::{ANY_SOURCE, ANY_TAG, Channel, Context, Envelope, Lane};
-pub use engine::{Doorbell, Engine, Roster, Setup};
+pub use doorbell::Doorbell;
+pub use engine::{Engine, Roster, Setup};
 pub use group::{Group, Peer};
 pub use meter::{Meter, QueueDepths, Traffic};
 pub use outcome::{Failure, Outcome};

@@ -53,6 +53,8 @@ pub struct Scheduler<'p> {
     failure: Option<Failure>,
     /// By how much the waits of tests and of probes have grown. All ranks share them.
     poll_factors: [f64; 2],
+    /// How many alarms have rung since the last flow began.
+    calm_alarms: u32,
     is_repeatable: bool,
 }
 
@@ -146,6 +148,7 @@ impl<'p> Scheduler<'p> {
             flows: 0,
             failure: platform.host_failure(hosts),
             poll_factors: [1.0; 2],
+            calm_alarms: 0,
             is_repeatable: true,
         })
     }
@@ -205,7 +208,7 @@ impl<'p> Scheduler<'p> {
     }
 
     fn start_flow(&mut self, from: u32, to: u32, payload: u64, token: u64) -> Result<(), String> {
-        self.flows += 1;
+        (self.flows, self.calm_alarms) = (self.flows + 1, 0);
         self.shared.messages.fetch_add(1, Relaxed);
         let [source, target] = [from, to].map(|rank| self.hosts[rank as usize] as usize);
         let on_route = self.platform.route_failure(source as HostId, target as HostId, self.now);
@@ -260,6 +263,7 @@ impl<'p> Scheduler<'p> {
     }
 
     fn ring(&mut self, rank: u32, token: u64) {
+        self.calm_alarms = self.calm_alarms.wrapping_add(1);
         if self.seats[rank].status != Status::Ended {
             self.seats.post(rank, Letter::Alarm { token, in_flight: self.in_flight() }, Vec::new());
         }

@@ -13,6 +13,8 @@ use super::seat::Status;
 /// How long nothing must have been due before ranks start to look for a deadlock.
 const PATIENCE: Duration = Duration::from_millis(50);
 
+const ALARMS_PER_LOSS_CHECK: u32 = 1 << 12;
+
 impl Scheduler<'_> {
     /// Waits until no rank runs. Returns whether the simulation goes on.
     pub(super) fn finish_round(&mut self) -> Result<bool, String> {
@@ -104,6 +106,11 @@ impl Scheduler<'_> {
         }
         if self.in_flight() == 0 {
             self.seats.leaving.drain(..).for_each(|rank| hall.gone()[rank as usize].store(true, SeqCst));
+            // A rank that polls keeps something due, and may be waiting for one that needs a lost peer.
+            if self.calm_alarms >= ALARMS_PER_LOSS_CHECK && self.seats.living < self.seats.ranks().end {
+                self.calm_alarms = 0;
+                self.mark_idle();
+            }
         }
         self.seats.running > 0
     }
@@ -125,20 +132,22 @@ impl Scheduler<'_> {
                 return callers.into_iter().for_each(|rank| hall.call(rank, false));
             }
             if began.elapsed() >= PATIENCE && !hall.is_quiet() {
-                self.announce_quiet();
+                hall.set_quiet(true);
+                self.mark_idle();
             }
             hall.await_calls(calls, 1, if hall.is_quiet() { Duration::from_secs(1) } else { PATIENCE });
         }
     }
 
-    fn announce_quiet(&mut self) {
-        self.shared.hall.set_quiet(true);
+    /// Has blocked ranks look for lost peers. One that has news gets those first.
+    fn mark_idle(&mut self) {
         for rank in self.seats.ranks() {
             let seat = &mut self.seats[rank];
-            if let Status::Blocked { ticket, .. } = seat.status
+            if let Status::Blocked { ticket, clock, .. } = seat.status
+                && clock <= self.now + self.precision
                 && !std::mem::replace(&mut seat.is_idle, true)
             {
-                self.shared.hall.mark_idle(rank, ticket);
+                if seat.has_news() { self.seats.look_at(rank) } else { self.shared.hall.mark_idle(rank, ticket) }
             }
         }
     }

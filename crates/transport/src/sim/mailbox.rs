@@ -8,7 +8,8 @@ use std::time::Duration;
 use tutti_sys::futex;
 use tutti_sys::memory::Mapping;
 
-use super::hall::{Costs, Hall, Slot, State};
+use super::hall::Hall;
+use super::slot::{Costs, Slot, State};
 use super::tube::{TUBE_BYTES, Tube};
 use super::wire::{Letter, Notice};
 

@@ -5,12 +5,14 @@
 
 mod hall;
 mod mailbox;
+mod slot;
 mod tube;
 mod wire;
 
 /// Names the path by which a rank opens the simulation's memory.
 pub const MEMORY_VARIABLE: &str = "TUTTI_SIM_MEMORY";
 
-pub use self::hall::{Costs, Hall, Rules, Slot, State};
+pub use self::hall::{Hall, Rules};
 pub use self::mailbox::{Inbox, Mailbox};
+pub use self::slot::{Costs, Slot, State};
 pub use self::wire::{ANYTHING, Delay, Label, Letter, Notice};
