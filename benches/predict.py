@@ -62,6 +62,8 @@ def main() -> None:
     if len(sys.argv) not in (2, 3) or not all(word.isdecimal() and int(word) for word in sys.argv[2:]):
         sys.exit(__doc__)
     tutti, rounds = Path(sys.argv[1]).resolve() / "bin/tutti", int(sys.argv[2]) if sys.argv[2:] else 5
+    if not tutti.exists():
+        sys.exit(f"{tutti} does not exist; give the prefix that Tutti is installed in")
     with tempfile.TemporaryDirectory() as scratch:
         heat, platform = Path(scratch, "heat"), Path(scratch, "platform.xml")
         run([tutti, "cc", "-O2", HERE.parent / "examples/heat.c", "-o", heat, "-lm"])
