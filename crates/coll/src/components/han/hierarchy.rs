@@ -37,14 +37,18 @@ pub struct Level {
 impl Hierarchy {
     /// `None` unless there are several nodes, and one has several ranks.
     pub fn new(channel: &Channel, node_of: &NodeMap) -> Option<Self> {
+        // Asked first and cheaply: the tables below take over 100 bytes a node, in each of thousands of simulated ranks.
+        let mut distinct = channel.local().peers().map(&**node_of).collect::<Option<Vec<_>>>()?;
+        distinct.sort_unstable();
+        distinct.dedup();
+        if distinct.len() == 1 || distinct.len() == channel.local().len() {
+            return None;
+        }
         let (group, mut numbers, mut nodes) = (channel.local(), HashMap::new(), Vec::<Vec<u32>>::new());
         for (rank, peer) in (0..).zip(group.peers()) {
             let number = *numbers.entry(node_of(peer)?).or_insert(nodes.len());
             nodes.resize_with(numbers.len(), Vec::new);
             nodes[number].push(rank);
-        }
-        if nodes.len() == 1 || nodes.len() == group.len() {
-            return None;
         }
         let rank_at: Box<[u32]> = nodes.concat().into();
         let mut place_of = vec![0; group.len()];
