@@ -41,7 +41,7 @@ impl Call {
 impl Drop for Call {
     #[cold]
     fn drop(&mut self) {
-        super::leave(&process::enter());
+        super::leave(&process::enter(), "");
     }
 }
 

@@ -25,22 +25,30 @@ pub fn before(process: &Process, call: &'static str, needs_open: bool, subject: 
 /// Follows each successful [`before`], ahead of the error handler, unless a callback throws or jumps out of the call.
 #[cold]
 #[inline(never)]
-pub fn after(process: &Process, _call: &'static str, _subject: Subject, _has_succeeded: bool) {
-    leave(process);
+pub fn after(process: &Process, call: &'static str, _subject: Subject, _has_succeeded: bool) {
+    leave(process, call);
     process.deliver_events();
 }
 
 /// The profile sees a simulated call's waits, but not the computation before it.
 fn enter(process: &Process, call: &'static str, subject: Subject) {
-    let engine = process.simulated_engine();
+    let engine = process.simulated_engine().filter(|_| !is_computation(call));
     engine.inspect(|engine| engine.end_computation());
     process.profile.enter(process, call, subject);
     engine.inspect(|engine| engine.begin_call(call));
 }
 
-fn leave(process: &Process) {
-    process.simulated_engine().inspect(|engine| engine.end_call());
+fn leave(process: &Process, call: &str) {
+    process.simulated_engine().filter(|_| !is_computation(call)).inspect(|engine| engine.end_call());
     process.profile.leave(process);
+}
+
+/// Local calls that programs make in inner loops. Stopping the CPU's clock for each would cost two system calls.
+fn is_computation(call: &str) -> bool {
+    let name = call.strip_prefix("MPI_").unwrap_or_default();
+    ["Type_", "Group_", "Pack", "Unpack", "Get_count", "Get_address", "Aint_", "Comm_rank", "Comm_size", "Reduce_local"]
+        .iter()
+        .any(|start| name.starts_with(start))
 }
 
 /// Stands in for [`after`] when an exception passes through a handler. A call that returns must forget it.
@@ -60,6 +68,6 @@ impl Drop for Unwinding {
     #[inline(never)]
     fn drop(&mut self) {
         // SAFETY: the promise made to `new`.
-        leave(unsafe { crate::process::entered() });
+        leave(unsafe { crate::process::entered() }, "");
     }
 }
