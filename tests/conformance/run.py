@@ -106,6 +106,7 @@ def main() -> int:
     args = parser.parse_intermixed_args()
     if args.simulate:
         args.mca.append(("sim_cluster", f"hosts={args.nodes or 4},cores=2,bandwidth=100Gbps,latency=1us"))
+        args.mca.insert(0, ("sim_cfg", "smpi/iprobe:1e-6 smpi/grow-injected-times:no"))
     elif args.nodes is not None:
         args.mca.append(("pretend_nodes", str(args.nodes)))
     if (args.build_only or args.built_with) and args.suite != "mpich":
