@@ -11,6 +11,8 @@ mod algorithms;
 mod blocks;
 mod call;
 mod components;
+#[allow(dead_code, unused_imports)]
+mod locality;
 mod meeting;
 mod observation;
 mod reduction;

@@ -13,6 +13,7 @@ use tutti_params::{
 };
 
 use crate::components::{Components, NodeMap};
+use crate::locality::Site;
 use crate::scratch::Pool;
 
 /// A runtime's settings for collectives, and the scratch memory that its calls share.
@@ -25,6 +26,7 @@ pub struct Selection {
     pub(crate) segment_bytes: usize,
     pub(crate) window: usize,
     pub(crate) pool: Pool,
+    pub(crate) site: Site,
 }
 
 /// The algorithms that parameters ask for.
@@ -128,6 +130,7 @@ impl Selection {
             is_observed: params.coll_base_verbose > 0,
             segment_bytes: params.coll_segment_size,
             window: params.coll_max_requests,
+            site: Site::new(params),
             pool: Pool::default(),
         }
     }
@@ -166,6 +169,7 @@ impl Default for Selection {
             is_observed: false,
             segment_bytes: 256 * KIB,
             window: 64,
+            site: Site::default(),
             pool: Pool::default(),
         }
     }

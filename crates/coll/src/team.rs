@@ -8,6 +8,7 @@ use std::task::{Context, Poll, Waker};
 use tutti_engine::{Channel, Engine, Failure, Lane};
 
 use crate::components::Holdings;
+use crate::locality::Hints;
 use crate::{Call, Collective, Selection};
 
 /// The collective state of one communicator. Making one neither allocates nor communicates.
@@ -59,6 +60,15 @@ impl Team {
     /// Gives up what is kept for a persistent collective that will not be started again.
     pub fn release(&self, persistent: Ticket) {
         self.holdings.get().inspect(|holdings| holdings.release(persistent));
+    }
+
+    /// Takes an info key. Returns whether it takes effect, or what is wrong with its value.
+    pub fn set_hint(&self, key: &str, value: &str) -> Result<bool, String> {
+        if Hints::knows(key) { self.hints().set(key, value) } else { Ok(false) }
+    }
+
+    pub(crate) fn hints(&self) -> &Hints {
+        &self.holdings().hints
     }
 
     pub(crate) fn holdings(&self) -> &Holdings {

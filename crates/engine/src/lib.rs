@@ -36,7 +36,7 @@ pub use channel::{ANY_SOURCE, ANY_TAG, Channel, Context, Envelope, Lane};
 pub use doorbell::Doorbell;
 pub use engine::{Engine, Roster, Setup};
 pub use group::{Group, Peer};
-pub use meter::{Meter, QueueDepths, Traffic};
+pub use meter::{Crossing, Meter, QueueDepths, Traffic};
 pub use outcome::{Failure, Outcome};
 pub use requests::Request;
 pub use send::Mode;

@@ -10,6 +10,15 @@ pub enum Traffic {
     OneSided,
 }
 
+/// The widest boundary between two ranks of a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Crossing {
+    Nothing,
+    L3,
+    Numa,
+    Socket,
+}
+
 /// What waits to be matched.
 #[derive(Clone, Copy, Debug)]
 pub struct QueueDepths {
@@ -23,6 +32,8 @@ pub trait Meter {
     /// A send or a one-sided access has started.
     fn count_message(&self, traffic: Traffic, to: Peer, bytes: usize);
     fn count_algorithm(&self, operation: &str, algorithm: &str, ranks: usize, bytes: usize);
+    /// A collective has read what another rank put into shared memory.
+    fn count_node_transfer(&self, _crossing: Crossing, _bytes: usize) {}
 }
 
 impl Engine {

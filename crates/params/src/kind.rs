@@ -166,7 +166,7 @@ macro_rules! choice {
         $($(#[$variant_meta:meta])* $variant:ident = $spelling:literal $(| $other:literal)*),+ $(,)?
     }) => {
         $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum $name {
             $($(#[$variant_meta])* $variant,)+
         }

@@ -12,7 +12,9 @@ pub mod kind;
 mod declared;
 mod error;
 mod file;
+mod grouping;
 mod load;
+mod machine;
 mod names;
 pub mod placement;
 
@@ -20,7 +22,9 @@ pub use declaration::{Alias, Declaration};
 pub use declared::*;
 pub use error::ParamError;
 pub use file::read_text;
+pub use grouping::{ChunkSizes, Grouping, Partition, Split};
 pub use load::{Inputs, Loaded, MCA_PREFIX, Source};
+pub use machine::{Synthetic, Unit};
 pub use names::{closest, find};
 
 impl Params {

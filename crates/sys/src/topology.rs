@@ -17,6 +17,12 @@ pub enum Part {
     Machine,
 }
 
+impl Part {
+    fn is_small(self) -> bool {
+        matches!(self, Self::Thread | Self::Core | Self::Cache(..=2))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Topology {
     system: PathBuf,
@@ -56,11 +62,21 @@ impl Topology {
         let mut parts = Vec::new();
         while let Some(&first) = left.first() {
             let sharers = self.sharers(first, part);
-            let is_small = matches!(part, Part::Thread | Part::Core | Part::Cache(..=2));
+            let is_small = part.is_small();
             let shares = |cpu: &mut u32| *cpu == first || sharers.as_ref().map_or(!is_small, |all| all.contains(cpu));
             parts.push(left.extract_if(.., shares).collect());
         }
         parts
+    }
+
+    /// The first CPU of the one such part that holds all of these CPUs, which may itself be none of them.
+    pub fn holder(&self, part: Part) -> Option<u32> {
+        let first = *self.cpus.first()?;
+        match self.sharers(first, part) {
+            Some(all) => self.cpus.iter().all(|cpu| all.contains(cpu)).then(|| all[0]),
+            None if part.is_small() => (self.cpus.len() == 1).then_some(first),
+            None => Some(0),
+        }
     }
 
     fn sharers(&self, cpu: u32, part: Part) -> Option<Vec<u32>> {

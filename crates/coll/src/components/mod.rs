@@ -42,6 +42,7 @@ pub(crate) struct Holdings {
     hierarchy: OnceCell<Option<Hierarchy>>,
     seats: Seats,
     turns: Turns,
+    pub hints: crate::locality::Hints,
 }
 
 impl Components {

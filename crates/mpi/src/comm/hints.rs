@@ -1,5 +1,7 @@
 //! The info hints that a communicator keeps. Unknown keys and values are dropped, and no child inherits any.
 
+use tutti_sys::process::stdio;
+
 use super::Comm;
 use crate::dialect::Dialect;
 use crate::environment::memory_kinds;
@@ -41,6 +43,13 @@ impl Comm {
         }
         if let Some(kinds) = given.get(memory_kinds::ASSERTED_KEY).filter(|kinds| memory_kinds::are_supported(kinds)) {
             hints.set(memory_kinds::ASSERTED_KEY, kinds);
+        }
+        for (key, value) in given.iter() {
+            match self.team.set_hint(&String::from_utf8_lossy(key), &String::from_utf8_lossy(value)) {
+                Ok(true) => hints.set(key, value),
+                Err(cause) if self.rank() == 0 => stdio::write_error(&format!("tutti: warning: ignoring {cause}\n")),
+                Ok(false) | Err(_) => {}
+            }
         }
     }
 }

@@ -98,6 +98,10 @@ impl Meter for Process {
     fn count_algorithm(&self, operation: &str, algorithm: &str, ranks: usize, bytes: usize) {
         self.profile.count_algorithm(operation, algorithm, ranks, bytes);
     }
+
+    fn count_node_transfer(&self, crossing: tutti_engine::Crossing, bytes: usize) {
+        self.tools.performance.count_node_transfer(crossing, bytes);
+    }
 }
 
 /// `what` is a plural.

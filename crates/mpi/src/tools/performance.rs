@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use tutti_engine::{QueueDepths, Traffic};
+use tutti_engine::{Crossing, QueueDepths, Traffic};
 
 use super::{at, bad_handle};
 use crate::error::{Class, Error, Result};
@@ -19,6 +19,8 @@ pub struct Variable {
 enum Measure {
     Messages(Traffic),
     Bytes(Traffic),
+    NodeTransfers(Crossing),
+    NodeBytes(Crossing),
     Depth(fn(QueueDepths) -> usize),
 }
 
@@ -48,7 +50,7 @@ const fn measures(name: &'static str, measure: Measure, description: &'static st
 }
 
 #[rustfmt::skip]
-pub static VARIABLES: [Variable; 9] = [
+pub static VARIABLES: [Variable; 17] = [
     measures("point_to_point_messages_sent", Measure::Messages(Traffic::PointToPoint), "Point-to-point sends begun."),
     measures("point_to_point_bytes_sent", Measure::Bytes(Traffic::PointToPoint), "Bytes in point-to-point sends."),
     measures("collective_messages_sent", Measure::Messages(Traffic::Collective), "Sends begun by collectives."),
@@ -59,6 +61,18 @@ pub static VARIABLES: [Variable; 9] = [
     measures("unexpected_messages", Measure::Depth(|depths| depths.unexpected), "Messages that no receive has matched."),
     measures("unexpected_bytes", Measure::Depth(|depths| depths.unexpected_payload),
         "The data held for those messages, as it counts against unexpected_payload_limit."),
+    measures("node_transfers_within_l3", Measure::NodeTransfers(Crossing::Nothing),
+        "Reads by xhc and acoll from a rank under the same L3 cache."),
+    measures("node_bytes_within_l3", Measure::NodeBytes(Crossing::Nothing), "Bytes in node_transfers_within_l3."),
+    measures("node_transfers_across_l3", Measure::NodeTransfers(Crossing::L3),
+        "Reads by xhc and acoll from a rank under another L3 cache of this NUMA node."),
+    measures("node_bytes_across_l3", Measure::NodeBytes(Crossing::L3), "Bytes in node_transfers_across_l3."),
+    measures("node_transfers_across_numa", Measure::NodeTransfers(Crossing::Numa),
+        "Reads by xhc and acoll from a rank on another NUMA node of this socket."),
+    measures("node_bytes_across_numa", Measure::NodeBytes(Crossing::Numa), "Bytes in node_transfers_across_numa."),
+    measures("node_transfers_across_socket", Measure::NodeTransfers(Crossing::Socket),
+        "Reads by xhc and acoll from a rank on another socket."),
+    measures("node_bytes_across_socket", Measure::NodeBytes(Crossing::Socket), "Bytes in node_transfers_across_socket."),
 ];
 
 #[derive(Default)]
@@ -67,6 +81,9 @@ pub(super) struct State {
     /// By kind of traffic. They advance only while the engine has a meter, and only their differences are used.
     messages: [Cell<u64>; 3],
     bytes: [Cell<u64>; 3],
+    /// Likewise, by what they cross.
+    node_transfers: [Cell<u64>; 4],
+    node_bytes: [Cell<u64>; 4],
 }
 
 type Session = BTreeMap<usize, Reading>;
@@ -86,8 +103,8 @@ pub fn variable(index: i32) -> Result<&'static Variable> {
 impl Variable {
     pub fn class(&self) -> VariableClass {
         match self.measure {
-            Measure::Messages(_) => VariableClass::Counter,
-            Measure::Bytes(_) => VariableClass::Aggregate,
+            Measure::Messages(_) | Measure::NodeTransfers(_) => VariableClass::Counter,
+            Measure::Bytes(_) | Measure::NodeBytes(_) => VariableClass::Aggregate,
             Measure::Depth(_) => VariableClass::Level,
         }
     }
@@ -102,6 +119,11 @@ impl State {
     pub fn count(&self, traffic: Traffic, bytes: usize) {
         self.messages[traffic as usize].update(|total| total.wrapping_add(1));
         self.bytes[traffic as usize].update(|total| total.wrapping_add(bytes as u64));
+    }
+
+    pub fn count_node_transfer(&self, crossing: Crossing, bytes: usize) {
+        self.node_transfers[crossing as usize].update(|total| total.wrapping_add(1));
+        self.node_bytes[crossing as usize].update(|total| total.wrapping_add(bytes as u64));
     }
 
     pub fn is_counting(&self) -> bool {
@@ -127,6 +149,8 @@ impl Reading {
         match self.variable.measure {
             Measure::Messages(traffic) => state.messages[traffic as usize].get(),
             Measure::Bytes(traffic) => state.bytes[traffic as usize].get(),
+            Measure::NodeTransfers(crossing) => state.node_transfers[crossing as usize].get(),
+            Measure::NodeBytes(crossing) => state.node_bytes[crossing as usize].get(),
             Measure::Depth(pick) => process.engine.get().map_or(0, |engine| pick(engine.queue_depths()) as u64),
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::kind::{ByteSize, Kind};
 use crate::placement::{BindTo, MapBy};
+use crate::{ChunkSizes, Grouping, Synthetic};
 
 #[macro_use]
 mod launch;
@@ -26,6 +27,8 @@ mod coll;
 #[macro_use]
 mod components;
 #[macro_use]
+mod node;
+#[macro_use]
 mod window;
 #[macro_use]
 mod check;
@@ -39,4 +42,4 @@ pub use launch::InitialErrhandler;
 pub use ucx::Pml;
 pub use window::WindowTransport;
 
-gather_areas! { [launch hosts pretend simulation daemon foreign engine tcp ucx coll components window check fault] {} {} }
+gather_areas! { [launch hosts pretend simulation daemon foreign engine tcp ucx coll components node window check fault] {} {} }

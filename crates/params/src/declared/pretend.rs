@@ -11,4 +11,8 @@ params! {
     /// Whether ranks are dealt to the pretended nodes in turn, and not in blocks.
     #[param(default = "false")]
     pretend_nodes_cyclic: bool,
+
+    /// The shape that `xhc` and `acoll` take each node to have, with its nth rank on the nth CPU. It binds nobody.
+    #[param(default = "")]
+    pretend_topology: Synthetic,
 }
