@@ -22,6 +22,7 @@ pub mod remote;
 mod requests;
 mod send;
 mod sim;
+mod single_copy;
 mod stall;
 mod strangers;
 mod task;

@@ -29,3 +29,17 @@ impl Shm {
 pub(super) fn signature_of(rank: u32, pid: u32) -> u64 {
     !(u64::from(rank) << 32 | u64::from(pid))
 }
+
+impl Shm {
+    /// Copies straight into the memory of a peer that has sent something. Returns false if the kernel refuses.
+    ///
+    /// # Safety
+    /// `local` must be readable for `len` bytes, and the peer must be waiting for them.
+    pub unsafe fn write_to(&mut self, peer: u32, remote: usize, local: *const u8, len: usize) -> bool {
+        let pid = self.outlets[peer].desk().pid.load(Relaxed);
+        // SAFETY: the caller's promise. Reading nothing only checks that the pid is the peer's.
+        unsafe {
+            self.copy_from(peer, remote, local.cast_mut(), 0) && cross_memory::write(pid, remote, local, len).is_ok()
+        }
+    }
+}
