@@ -4,11 +4,13 @@
 //! [`Team::run`] polls it on the stack with leaves that block; [`Team::perform`] gives the same future with leaves that
 //! suspend, for nonblocking and persistent calls. [`Meeting`] offers the same on slices, for the library's own use.
 //!
-//! The algorithms and their rules make up the component `tuned`. A call is first offered to `han` and `ucc`, if the job
-//! has them.
+//! The algorithms and their rules make up the component `tuned`. A call is first offered to `xhc`, `acoll`, `han` and
+//! `ucc`, if the job has them.
 
 mod algorithms;
 mod blocks;
+#[allow(dead_code)]
+mod board;
 mod call;
 mod components;
 #[allow(dead_code, unused_imports)]
@@ -33,6 +35,7 @@ pub use algorithms::reduce_scatter::{ReduceScatter, Shares};
 pub use algorithms::scan::Scan;
 pub use algorithms::{Collective, Root};
 pub use blocks::{Blocks, Even, Uneven};
+pub use board::OtherCall;
 pub use call::{Call, ShortMessage};
 #[doc(hidden)]
 pub use components::ucc_layouts;

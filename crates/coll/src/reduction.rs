@@ -141,6 +141,21 @@ impl<'a, C: Combine> Vector<'a, C> {
         Self { address: self.address.wrapping_offset(offset), count: range.end - range.start, ..self }
     }
 
+    /// Whether its packed bytes are a vector too.
+    #[inline]
+    pub fn is_packed(self) -> bool {
+        self.reduction.datatype.is_dense() && self.reduction.datatype.true_lower_bound() == 0
+    }
+
+    /// As many elements at `address`.
+    ///
+    /// # Safety
+    /// The memory must hold them for as long as the vector is used.
+    #[inline]
+    pub unsafe fn like_at(self, address: *const u8) -> Self {
+        Self { address: address.cast_mut(), ..self }
+    }
+
     #[inline]
     pub fn buffer(self) -> Buffer {
         // SAFETY: a vector is valid memory for its elements.

@@ -12,6 +12,7 @@ use tutti_params::{
     Params, ReduceAlgorithm, ReduceScatterAlgorithm, ScanAlgorithm,
 };
 
+use crate::components::operation::Operation;
 use crate::components::{Components, NodeMap};
 use crate::locality::Site;
 use crate::scratch::Pool;
@@ -149,6 +150,25 @@ impl Selection {
     pub fn metered(mut self, is_metered: bool) -> Self {
         self.is_observed |= is_metered;
         self
+    }
+
+    pub fn is_observed(&self) -> bool {
+        self.is_observed
+    }
+
+    /// Whether a parameter names the algorithm of `tuned` for this operation.
+    pub(crate) fn is_forced(&self, operation: &Operation<'_>) -> bool {
+        let forced = &self.forced;
+        match operation {
+            Operation::Barrier => forced.barrier.is_some(),
+            Operation::Bcast { .. } => forced.bcast.is_some(),
+            Operation::Reduce { .. } => forced.reduce.is_some(),
+            Operation::Allreduce(_) => forced.allreduce.is_some(),
+            Operation::ReduceScatter { .. } => forced.reduce_scatter.is_some(),
+            Operation::Gather(_) | Operation::Scatter(_) => forced.gather.is_some(),
+            Operation::Allgather { .. } => forced.allgather.is_some(),
+            Operation::Alltoall { .. } => forced.alltoall.is_some(),
+        }
     }
 
     #[inline(always)]

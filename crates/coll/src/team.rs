@@ -46,6 +46,11 @@ impl Ticket {
     }
 
     #[inline]
+    pub(crate) fn is_on(self, lane: Lane) -> bool {
+        self.context == self.context.without_lane().lane(lane)
+    }
+
+    #[inline]
     fn on(channel: &Channel, lane: Lane) -> Self {
         Self { context: channel.context().lane(lane), tag: channel.next_tag(lane) }
     }

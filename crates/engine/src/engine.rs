@@ -88,7 +88,9 @@ pub(crate) struct State {
     /// Tasks whose requests have completed.
     pub ready: VecDeque<Request>,
     /// Tasks that watch something other than a request.
-    pub watching: Vec<Request>,
+    pub watching: VecDeque<Request>,
+    /// Counts the flags that tasks have seen raised, which is work even if they go on to watch another.
+    pub flags_seen: u32,
     /// The request that a thread is blocked on.
     pub awaited: u32,
     /// Something has completed whose owner is likely to post a receive next.
@@ -133,7 +135,8 @@ impl Engine {
             outbox: Outbox::default(),
             remote: Remote::default(),
             ready: VecDeque::new(),
-            watching: Vec::new(),
+            watching: VecDeque::new(),
+            flags_seen: 0,
             awaited: NONE,
             may_post_more: false,
             is_congested: false,

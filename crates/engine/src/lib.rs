@@ -9,6 +9,7 @@ mod doorbell;
 mod engine;
 mod far;
 mod fetch;
+mod flags;
 mod group;
 mod introduction;
 mod loss;

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use tutti_transport::shm::Nap;
 
+use crate::engine::State;
 use crate::requests::{NONE, Stage};
 use crate::{Engine, Envelope, Peer, Request};
 
@@ -109,7 +110,7 @@ impl Engine {
 
     /// The transfers that stand between a wait and its end.
     pub fn pending(&self, awaited: &Awaited) -> Vec<Pending> {
-        let requests = &self.state().requests;
+        let State { requests, watching, .. } = &*self.state();
         let describe = |request: Request| {
             let mut index = request.index();
             let mut stage = requests.stage_of(request);
@@ -118,7 +119,13 @@ impl Engine {
                 index = requests[index].next;
                 stage = requests[index].stage;
             }
+            if stage == Stage::Task && requests[index].peer.is_none() {
+                // It may be parked behind one that watches a flag.
+                let is_ahead = |task: &u32| requests[*task].envelope.context == requests[index].envelope.context;
+                index = watching.iter().map(|task| task.index()).find(is_ahead)?;
+            }
             let is_send = match stage {
+                Stage::Task if requests[index].peer.is_some() => false,
                 Stage::Queued | Stage::Offered | Stage::Streaming => true,
                 Stage::Posted | Stage::Receiving => false,
                 Stage::Free | Stage::Task | Stage::Complete => return None,

@@ -1,6 +1,6 @@
 //! Futures that upper layers hand to the engine, such as nonblocking collectives.
 //!
-//! A task's waker only names it. The engine's own leaves, `completion` and `until`, are all that a task may await.
+//! A task's waker only names it. The engine's own leaves, such as `completion` and `until`, are all that a task may await.
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
@@ -9,6 +9,7 @@ use std::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 use tutti_datatype::Buffer;
 use tutti_sys::lock::this_thread;
 
+use crate::engine::State;
 use crate::requests::{NONE, Stage};
 use crate::{Engine, Envelope, Failure, Outcome, Request};
 
@@ -24,7 +25,7 @@ fn waker_of(task: u32) -> Waker {
     unsafe { Waker::new(std::ptr::without_provenance(task as usize), &NAME_ONLY) }
 }
 
-fn task_of(context: &Context<'_>) -> u32 {
+pub(crate) fn task_of(context: &Context<'_>) -> u32 {
     context.waker().data().addr() as u32
 }
 
@@ -82,11 +83,32 @@ impl Engine {
             }
             let (state, task) = (&mut *self.state(), task_of(context));
             state.requests[task].next = NONE;
-            if task != NONE && !state.watching.contains(&state.requests.at(task)) {
-                state.watching.push(state.requests.at(task));
-            }
+            state.keep_polling(task);
             Poll::Pending
         })
+    }
+
+    /// The request of the task that awaits this.
+    pub fn this_task(&self) -> impl Future<Output = Request> {
+        poll_fn(|context| Poll::Ready(self.state().requests.at(task_of(context))))
+    }
+
+    /// Awaits a condition that another task makes true before it calls `unpark`. That costs nothing meanwhile. Reports
+    /// show the task as waiting for what another in the context of `envelope` does.
+    pub fn parked_until(&self, envelope: Envelope, mut holds: impl FnMut() -> bool) -> impl Future<Output = ()> {
+        poll_fn(move |context| {
+            if holds() {
+                return Poll::Ready(());
+            }
+            let entry = &mut self.state().requests[task_of(context)];
+            (entry.next, entry.peer, entry.envelope) = (NONE, None, envelope);
+            Poll::Pending
+        })
+    }
+
+    pub fn unpark(&self, task: Request) {
+        self.state().ready.push_back(task);
+        self.wake_sleepers();
     }
 
     /// Runs a future that borrows from the caller to its end.
@@ -108,12 +130,14 @@ impl Engine {
     /// Polls the tasks that may have something to do, and returns whether any had.
     #[inline(never)]
     pub(crate) fn run_tasks(&self) -> bool {
-        let mut has_worked = false;
-        let watching = std::mem::take(&mut self.state().watching);
-        for task in watching {
+        let (mut has_worked, flags_seen) = (false, self.state().flags_seen);
+        let watchers = self.state().watching.len();
+        for _ in 0..watchers {
+            let Some(task) = self.state().watching.pop_front() else { break };
             self.resume(task);
-            has_worked |= !self.state().watching.contains(&task);
+            has_worked |= self.state().watching.back() != Some(&task);
         }
+        has_worked |= self.state().flags_seen != flags_seen;
         loop {
             let Some(task) = self.state().ready.pop_front() else { return has_worked };
             self.resume(task);
@@ -193,6 +217,17 @@ impl Engine {
                 drop(state);
                 self.give_up(awaited);
             }
+        }
+    }
+}
+
+impl State {
+    /// Has `task` polled in the next round of progress.
+    #[inline]
+    pub(crate) fn keep_polling(&mut self, task: u32) {
+        let request = self.requests.at(task);
+        if task != NONE && !self.watching.contains(&request) {
+            self.watching.push_back(request);
         }
     }
 }

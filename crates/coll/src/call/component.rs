@@ -1,8 +1,8 @@
 //! What components need to know of a call, beyond what an algorithm does.
 
-use tutti_engine::{Channel, Engine, Lane};
+use tutti_engine::{Channel, Engine, Failure, Lane, Peer};
 
-use super::Call;
+use super::{Call, ShortMessage};
 use crate::components::Level;
 use crate::{Team, Ticket};
 
@@ -29,7 +29,31 @@ impl<'a> Call<'a> {
 
     /// This rank's rank in the communicator.
     pub(crate) fn outer_rank(&self) -> usize {
-        self.rank_behind(self.envelope(self.rank()).source) as usize
+        self.outer_rank_of(self.rank()) as usize
+    }
+
+    pub(crate) fn outer_rank_of(&self, rank: usize) -> i32 {
+        self.rank_behind(self.envelope(rank).source)
+    }
+
+    #[inline]
+    pub(crate) fn peer(&self, rank: usize) -> Peer {
+        self.peers.peer(rank)
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_failed(&self) -> bool {
+        self.failure.get().is_some()
+    }
+
+    /// Records the failure of a message of `sent` bytes from `rank`, for which the arguments imply `expected`.
+    #[cold]
+    pub(crate) fn fail_by_length(&self, rank: usize, sent: usize, expected: usize) {
+        self.fail(Box::new(if sent > expected {
+            Failure::Truncated { source: self.envelope(rank).source, tag: self.ticket.tag, sent, capacity: expected }
+        } else {
+            Failure::Task(Box::new(ShortMessage { source: self.outer_rank_of(rank), sent, expected }))
+        }));
     }
 
     /// The communicator's rank of an envelope's source.
@@ -65,6 +89,6 @@ impl<'a> Call<'a> {
     }
 
     fn is_on(&self, lane: Lane) -> bool {
-        self.ticket.context == self.channel.context().lane(lane)
+        self.ticket.is_on(lane)
     }
 }

@@ -262,7 +262,7 @@ impl<'a> Call<'a> {
     }
 
     #[inline]
-    fn envelope(&self, source: usize) -> Envelope {
+    pub(crate) fn envelope(&self, source: usize) -> Envelope {
         Envelope { context: self.ticket.context, source: (self.first_source + source) as i32, tag: self.ticket.tag }
     }
 

@@ -2,10 +2,13 @@
 //!
 //! A component sets itself up on first use and may decline a call. It must decide alike on all ranks.
 
+mod acoll;
 mod han;
+mod node;
 pub(crate) mod operation;
-mod turns;
+pub(crate) mod turns;
 mod ucc;
+mod xhc;
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
@@ -17,10 +20,12 @@ use tutti_params::Params;
 
 pub(crate) use self::han::Level;
 use self::han::{Han, Hierarchy};
+use self::node::Node;
 use self::operation::Operation;
 use self::turns::Turns;
 use self::ucc::{Seats, Ucc};
 pub use self::ucc::{UccFailure, layouts as ucc_layouts};
+use crate::board::SeriesTable;
 use crate::{Call, Ticket};
 
 /// Gives the node of a rank of this job.
@@ -32,6 +37,7 @@ pub(crate) struct Components(Vec<Component>);
 
 enum Component {
     Han(Han),
+    Node(Rc<Node>),
     Ucc(Rc<Ucc>),
 }
 
@@ -40,6 +46,8 @@ enum Component {
 pub(crate) struct Holdings {
     /// `None` where two levels gain nothing.
     hierarchy: OnceCell<Option<Hierarchy>>,
+    is_on_one_node: OnceCell<bool>,
+    pub series: SeriesTable,
     seats: Seats,
     turns: Turns,
     pub hints: crate::locality::Hints,
@@ -48,17 +56,21 @@ pub(crate) struct Holdings {
 impl Components {
     pub fn new(params: &Params, engine: &'static Engine, nodes: Option<NodeMap>) -> io::Result<Self> {
         let to_beat = if params.coll.allows("tuned") { params.coll_tuned_priority } else { -1 };
-        let is_wanted = |name, priority| params.coll.allows(name) && priority > to_beat;
+        let is_wanted = |name: &str, priority| params.coll.allows(name) && priority > to_beat;
         let (of_han, of_ucc) = (params.coll_han_priority, params.coll_ucc_priority);
 
         let ucc = (params.coll_ucc_enable && is_wanted("ucc", of_ucc)).then(|| Ucc::load(engine)).transpose()?;
+        let mut within = Node::all(params, engine, is_wanted);
+        within.sort_by_key(|&(priority, _)| Reverse(priority));
         let han = nodes.filter(|_| is_wanted("han", of_han)).map(|nodes| Han {
             nodes,
             segment_bytes: params.coll_han_segment_size,
             ucc: ucc.clone().filter(|_| of_han > of_ucc),
+            within: within.iter().map(|(_, node)| node.clone()).collect(),
         });
         let ranked = [ucc.map(|ucc| (of_ucc, Component::Ucc(ucc))), han.map(|han| (of_han, Component::Han(han)))];
-        let mut ranked: Vec<_> = ranked.into_iter().flatten().collect();
+        let within = within.into_iter().map(|(priority, node)| (priority, Component::Node(node)));
+        let mut ranked: Vec<_> = ranked.into_iter().flatten().chain(within).collect();
         ranked.sort_by_key(|&(priority, _)| Reverse(priority));
         Ok(Self(ranked.into_iter().map(|(_, component)| component).collect()))
     }
@@ -71,19 +83,27 @@ impl Components {
     /// Runs the call with the first component that takes it. Returns whether one did.
     pub async fn serve(&self, call: Call<'_>, operation: Option<Operation<'_>>) -> bool {
         let Some(operation) = operation else { return false };
-        if !call.suits_components() || operation.moves_nothing(call.size()) {
+        if !call.suits_components() {
             return false;
         }
-        let holdings = call.team().holdings();
+        let (holdings, moves_nothing) = (call.team().holdings(), operation.moves_nothing(call.size()));
         // UCC tells calls apart by the order in which it gets them.
         let mut turn = None;
         if self.ucc().is_some() && call.is_on_nonblocking_lane() {
-            turn = Some(holdings.turns.take(call.engine()).await);
+            turn = Some(holdings.turns.take(&call).await);
         }
         for component in &self.0 {
             match component {
+                Component::Node(node) => {
+                    if *holdings.is_on_one_node.get_or_init(|| self.is_on_one_node(&call))
+                        && node.serve(&call, &operation).await
+                    {
+                        return true;
+                    }
+                }
+                _ if moves_nothing => {}
                 Component::Ucc(ucc) => {
-                    if let Some(running) = ucc.start(&call, &operation).await {
+                    if let Some(running) = Box::pin(ucc.start(&call, &operation)).await {
                         drop(turn);
                         call.team().observe_component(&call, &operation, "ucc", None);
                         running.finish(&call).await;
@@ -95,13 +115,20 @@ impl Components {
                     if let Some(hierarchy) = hierarchy.as_ref().filter(|it| han::gains(it, &operation)) {
                         let _turn = turn.take().filter(|_| han.ucc.is_some());
                         call.team().observe_component(&call, &operation, "han", Some("two_level"));
-                        han.run(&call, hierarchy, &operation).await;
+                        Box::pin(han.run(&call, hierarchy, &operation)).await;
                         return true;
                     }
                 }
             }
         }
         false
+    }
+
+    fn is_on_one_node(&self, call: &Call<'_>) -> bool {
+        let (engine, group) = (call.engine(), call.channel().local());
+        let is_whole = |han: &Han| group.peers().all(|peer| (han.nodes)(peer) == (han.nodes)(engine.me()));
+        engine.is_within_this_node(group)
+            && self.0.iter().all(|component| !matches!(component, Component::Han(han) if !is_whole(han)))
     }
 
     pub fn close(&self) -> Result<(), Box<Failure>> {
@@ -116,5 +143,6 @@ impl Components {
 impl Holdings {
     pub fn release(&self, persistent: Ticket) {
         self.seats.release(persistent);
+        self.series.release(persistent);
     }
 }

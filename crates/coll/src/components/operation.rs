@@ -1,6 +1,6 @@
 //! A collective's arguments without type parameters, so that each component is compiled once.
 
-use tutti_datatype::Buffer;
+use tutti_datatype::{Basic, Buffer, Family};
 
 use crate::{Blocks, Combine, Even, Reduction, Root, Shares, Uneven};
 
@@ -105,6 +105,17 @@ impl Operation<'_> {
             | Self::Alltoall { receive: all, .. } => all.block(rank).len(),
             _ => 0,
         }
+    }
+
+    /// Whether the result may depend on how the operands are bracketed.
+    pub fn may_round(&self) -> bool {
+        let (Self::Reduce { reduction, .. } | Self::Allreduce(reduction) | Self::ReduceScatter { reduction, .. }) =
+            self
+        else {
+            return false;
+        };
+        let is_exact = |basic: Basic| matches!(basic.family(), Family::Integer | Family::Logical | Family::Byte);
+        reduction.operation().predefined().is_none() || !reduction.datatype().uniform().is_some_and(is_exact)
     }
 
     pub fn moves_nothing(&self, ranks: usize) -> bool {

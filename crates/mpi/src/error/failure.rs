@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::io;
 
-use tutti_coll::{ShortMessage, UccFailure};
+use tutti_coll::{OtherCall, ShortMessage, UccFailure};
 use tutti_engine::Failure;
 
 use super::{Class, Error};
@@ -74,6 +74,9 @@ fn of_lower_layer(cause: &dyn Any) -> Error {
         Error::new(Class::Other, format!("Cannot go on: {cause}."))
     } else if let Some(cause) = cause.downcast_ref::<UccFailure>() {
         Error::new(Class::Other, format!("In UCC, {cause}."))
+    } else if let Some(OtherCall { rank }) = cause.downcast_ref() {
+        let rule = "All ranks must call a communicator's collectives in the same order, with the same roots.";
+        Error::new(Class::NotSame, format!("Rank {rank} is in another collective call, or names another root.\n{rule}"))
     } else if let Some(ShortMessage { source, .. }) = cause.downcast_ref() {
         Error::new(Class::Other, format!("The call has failed on rank {source}, or that rank is in another call."))
     } else {

@@ -28,12 +28,24 @@ params! {
     /// The priority of `ucc`, once it is enabled.
     #[param(default = "50")]
     coll_ucc_priority: i32,
+
+    /// How many calls a communicator or persistent request makes before `xhc` and `acoll` set up shared memory for it. A raised priority, or a floating-point reduction on over 2 ranks, sets it up at once.
+    #[param(default = "8", within = 0..=1 << 30)]
+    coll_board_after_calls: u32,
+
+    /// On how many boards of `xhc` and `acoll` a node's average rank may be, at 8 KiB each. Further communicators use `tuned`.
+    #[param(default = "256", within = 0..=256)]
+    coll_board_limit: usize,
+
+    /// How many of those boards may have a stage for large data, at up to 2 MiB each. A node of over 64 ranks has at most 2.
+    #[param(default = "8", within = 0..=8)]
+    coll_stage_limit: usize,
 }
 
 /// `basic`, `libnbc`, `self` and `inter` are Open MPI's names for parts of what `tuned` does here.
-const OURS: [&str; 7] = ["basic", "libnbc", "tuned", "self", "inter", "han", "ucc"];
+const OURS: [&str; 9] = ["basic", "libnbc", "tuned", "self", "inter", "xhc", "acoll", "han", "ucc"];
 /// Open MPI's other components, which command lines written for it may list.
-const OPEN_MPIS: &str = "accelerator acoll adapt cuda fca ftagree hcoll monitoring portals4 sm sync xhc";
+const OPEN_MPIS: &str = "accelerator adapt cuda fca ftagree hcoll monitoring portals4 sm sync";
 
 /// Names of components. An empty list allows all.
 #[derive(Clone, Debug, PartialEq, Eq)]

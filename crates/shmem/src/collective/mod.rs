@@ -6,7 +6,7 @@ pub(crate) mod board;
 mod movement;
 mod reduction;
 
-use tutti_coll::{Barrier, Collective, ShortMessage};
+use tutti_coll::{Barrier, Collective, OtherCall, ShortMessage};
 use tutti_engine::{Engine, Failure};
 use tutti_mpi::error::{Error, Result};
 
@@ -89,7 +89,8 @@ impl Gathering<'_> {
     fn explain(&self, failure: Box<Failure>) -> Error {
         let misfit = match &*failure {
             &Failure::Truncated { source, sent, capacity, .. } => Some((source, sent, capacity)),
-            Failure::Task(cause) => cause.downcast_ref().map(|it: &ShortMessage| (it.source, it.sent, it.expected)),
+            Failure::Task(cause) => (cause.downcast_ref().map(|it: &ShortMessage| (it.source, it.sent, it.expected)))
+                .or_else(|| cause.downcast_ref().map(|it: &OtherCall| (it.rank, 0, 0))),
             _ => None,
         };
         let (source, difference) = match (misfit, &*failure) {

@@ -28,7 +28,7 @@ pub(crate) struct ActiveSets {
 
 impl ActiveSets {
     pub fn new(process: &Process, all: Rc<Team>, context: Context) -> Result<Self> {
-        Ok(Self { all, context, selection: selection_without_ucc(process)?, recent: RefCell::default() })
+        Ok(Self { all, context, selection: selection_for_sets(process)?, recent: RefCell::default() })
     }
 
     #[inline]
@@ -81,15 +81,14 @@ impl ActiveSets {
     }
 }
 
-fn selection_without_ucc(process: &Process) -> Result<Rc<Selection>> {
+/// PEs forget sets at different times, so a set can have no component that keeps something in common.
+fn selection_for_sets(process: &Process) -> Result<Rc<Selection>> {
     let (runtime, engine) = (process.runtime()?, process.engine());
-    if !runtime.params.coll_ucc_enable {
-        return Ok(runtime.selection.clone());
-    }
     let mut params = runtime.params.clone();
     params.coll_ucc_enable = false;
+    (params.coll_xhc_priority, params.coll_acoll_priority) = (i32::MIN, i32::MIN);
     let nodes = engine.spans_nodes().then(|| Box::new(|peer| engine.node_of(peer)) as NodeMap);
     Selection::with_components(&params, engine, nodes)
-        .map(Rc::new)
+        .map(|selection| Rc::new(selection.metered(runtime.selection.is_observed())))
         .map_err(|cause| Error::new(Class::Other, format!("Cannot set up collectives: {cause}.")))
 }

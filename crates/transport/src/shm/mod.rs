@@ -3,6 +3,7 @@
 //! Every rank has one queue that anybody may write to. A sender that keeps it busy claims one of the receiver's few
 //! dedicated queues, which need no atomic read-modify-write, and says so in its last packet on the shared one.
 
+mod commons;
 mod copier;
 mod direct;
 mod doorbell;
@@ -18,6 +19,7 @@ use std::sync::atomic::{compiler_fence, fence};
 
 use tutti_sys::membarrier;
 
+pub use self::commons::{Bells, Commons};
 use self::copier::Copier;
 pub use self::copier::SMALLEST_BULK;
 pub use self::doorbell::Nap;

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64, AtomicUsize
 
 use tutti_sys::memory::{self, Mapping};
 
+use super::commons::Commons;
 use super::doorbell::Doorbell;
 use super::queue::{Head, Queue, SMALLEST_RING};
 
@@ -17,6 +18,9 @@ use super::queue::{Head, Queue, SMALLEST_RING};
 const LARGEST_RING: u32 = 2 << 20;
 /// For all dedicated rings of one rank.
 const RING_BUDGET: u32 = 8 << 20;
+
+/// A multiple of every page size.
+const COMMONS_ALIGNMENT: usize = 64 << 10;
 
 /// What concerns all ranks.
 #[repr(C, align(128))]
@@ -43,7 +47,7 @@ pub struct Desk {
     pub port: AtomicU16,
 }
 
-/// One `Common`, a `Desk` for each rank, then for each rank a shared queue and its dedicated ones.
+/// One `Common`, a `Desk` for each rank, for each rank a shared queue and its dedicated ones, and then the [`Commons`].
 #[derive(Clone)]
 pub struct Segment {
     mapping: Arc<Mapping>,
@@ -51,6 +55,7 @@ pub struct Segment {
     dedicated: u32,
     dedicated_ring: u32,
     first_queue: usize,
+    commons: usize,
 }
 
 impl Segment {
@@ -61,10 +66,16 @@ impl Segment {
         let dedicated_ring = if is_crowded { SMALLEST_RING } else { share };
         let desks_end = size_of::<Common>() + ranks as usize * size_of::<Desk>();
         let first_queue = desks_end.next_multiple_of(align_of::<Head>());
-        let len = first_queue + ranks as usize * bytes_before(1 + dedicated, dedicated_ring);
+        let queues_end = first_queue + ranks as usize * bytes_before(1 + dedicated, dedicated_ring);
+        let commons = queues_end.next_multiple_of(COMMONS_ALIGNMENT);
+        let len = commons + Commons::bytes_for(ranks);
         memory::set_len(fd, len)?;
         let mapping = Arc::new(Mapping::shared(fd, len)?);
-        Ok(Self { mapping, ranks, dedicated, dedicated_ring, first_queue })
+        Ok(Self { mapping, ranks, dedicated, dedicated_ring, first_queue, commons })
+    }
+
+    pub fn commons(&self) -> *mut u8 {
+        self.mapping.as_ptr().wrapping_add(self.commons)
     }
 
     pub fn ranks(&self) -> u32 {

@@ -14,6 +14,7 @@ use tutti_datatype::Buffer;
 
 pub use self::hierarchy::{Hierarchy, Level};
 use super::NodeMap;
+use super::node::Node;
 use super::operation::Operation;
 use super::ucc::Ucc;
 use crate::algorithms::barrier::signal_and_await;
@@ -31,6 +32,8 @@ pub struct Han {
     pub segment_bytes: usize,
     /// Is offered each level's collectives before `tuned`.
     pub ucc: Option<Rc<Ucc>>,
+    /// Are offered the lower level's next.
+    pub within: Vec<Rc<Node>>,
 }
 
 /// One call, as `han` sees it.
@@ -62,6 +65,9 @@ pub fn gains(hierarchy: &Hierarchy, operation: &Operation<'_>) -> bool {
 impl Han {
     pub async fn run(&self, call: &Call<'_>, hierarchy: &Hierarchy, operation: &Operation<'_>) {
         let levels = Levels { han: self, hierarchy, call: *call };
+        // A board tells rounds apart by their order, so those of two calls must not mingle.
+        let series = call.team().holdings().series.of_tasks(call.series()).filter(|_| !self.within.is_empty());
+        let _turn = if let Some(series) = &series { Some(series.turns.take(call).await) } else { None };
         match operation {
             Operation::Barrier => levels.barrier().await,
             Operation::Bcast { buffer, root } => Box::pin(levels.bcast(buffer, *root)).await,
@@ -108,6 +114,16 @@ impl Levels<'_> {
         {
             call.team().observe_component(&call, &operation, "ucc", None);
             return running.finish(&call).await;
+        }
+        if std::ptr::eq(level, &self.hierarchy.within)
+            && call.size() > 1
+            && let Some(operation) = collective.operation()
+        {
+            for node in &self.han.within {
+                if Box::pin(node.serve(&call, &operation)).await {
+                    return;
+                }
+            }
         }
         collective.run(&call).await;
     }

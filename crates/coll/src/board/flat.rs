@@ -1,0 +1,191 @@
+//! `xhc` on one level, for data that fits in a note: everybody posts, and reads the posts that it needs.
+//!
+//! That is one trip of a cache line, and one context switch for each rank where they outnumber the cores.
+
+use tutti_datatype::Buffer;
+
+use super::Round;
+use crate::Combine;
+use crate::components::operation::Operation;
+use crate::reduction::Vector;
+
+/// With more, rank 0 reads all posts and the others read its result, so that the work grows only with the ranks.
+const MOST_RANKS_READING_ALL: usize = 32;
+
+/// Serves a barrier, or a broadcast or reduction of at most `NOTE_BYTES`.
+pub async fn run(round: &Round<'_>, operation: &Operation<'_>) -> Option<()> {
+    match operation {
+        Operation::Bcast { buffer, root } => bcast(round, buffer, *root).await,
+        Operation::Reduce { reduction, root } => reduce(round, reduction.input(), reduction.output(), *root).await,
+        Operation::Allreduce(reduction) => allreduce(round, reduction.input(), reduction.output()).await,
+        _ => barrier(round).await,
+    }
+}
+
+#[inline(always)]
+pub async fn barrier(round: &Round<'_>) -> Option<()> {
+    round.prepare().await?;
+    if round.size() == 2 {
+        return swap(round, 0).await.map(drop);
+    } else if round.size() <= MOST_RANKS_READING_ALL {
+        return meet(round).await;
+    } else if round.rank() == 0 {
+        round.listen_to_all().await?;
+        round.post();
+        return Some(());
+    }
+    round.hear(0).await.map(drop)
+}
+
+/// Only the root posts, unless the call fails.
+#[inline(always)]
+pub async fn bcast(round: &Round<'_>, buffer: &Buffer, root: usize) -> Option<()> {
+    if round.rank() == root {
+        round.prepare().await?;
+        contribute(round, buffer);
+    } else if round.suits_slips() {
+        let word = round.listen_to_partner().await?;
+        // SAFETY: the word holds as many bytes as the buffer.
+        unsafe { buffer.unpack(0, (&raw const word).cast(), buffer.len()) };
+    } else {
+        let note = round.listen(root).await?;
+        // SAFETY: the root has posted as many bytes as the buffer holds.
+        unsafe { buffer.unpack(0, note, buffer.len()) };
+    }
+    Some(())
+}
+
+#[inline(always)]
+pub async fn reduce<'a, C: Combine>(
+    round: &Round<'a>,
+    input: Vector<'a, C>,
+    output: Vector<'a, C>,
+    root: usize,
+) -> Option<()> {
+    round.prepare().await?;
+    if round.rank() != root {
+        contribute(round, &input.buffer());
+    } else if round.suits_slips() {
+        let (own, other) = (word_of(&input.buffer()), round.listen_to_partner().await?);
+        fold_pair(round, own, other, output);
+    } else {
+        fill_note(round, &input.buffer());
+        round.listen_to_all().await?;
+        fold_notes(round, output);
+    }
+    Some(())
+}
+
+#[inline(always)]
+pub async fn allreduce<'a, C: Combine>(round: &Round<'a>, input: Vector<'a, C>, output: Vector<'a, C>) -> Option<()> {
+    round.prepare().await?;
+    if round.suits_slips() {
+        let own = word_of(&input.buffer());
+        let other = swap(round, own).await?;
+        fold_pair(round, own, other, output);
+        return Some(());
+    }
+    fill_note(round, &input.buffer());
+    if round.size() <= MOST_RANKS_READING_ALL {
+        meet(round).await?;
+        fold_notes(round, output);
+    } else if round.rank() == 0 {
+        round.listen_to_all().await?;
+        fold_notes(round, output);
+        contribute(round, &output.buffer());
+    } else {
+        let result = round.hear(0).await?.note;
+        // SAFETY: rank 0 has posted as many bytes as the output holds.
+        unsafe { output.buffer().unpack(0, result, output.bytes()) };
+    }
+    Some(())
+}
+
+/// Posts, and hears everybody. No sleeper can go on before the last has come, so a blocking call rings only then.
+#[inline(always)]
+async fn meet(round: &Round<'_>) -> Option<()> {
+    round.post_quietly();
+    if !round.call().is_blocking() {
+        round.ring();
+    }
+    round.listen_to_all().await?;
+    if round.call().is_blocking() {
+        round.ring();
+    }
+    Some(())
+}
+
+#[inline(always)]
+async fn swap(round: &Round<'_>, own: u64) -> Option<u64> {
+    round.post_word_quietly(own);
+    round.ring();
+    round.listen_to_partner().await
+}
+
+#[inline(always)]
+fn contribute(round: &Round<'_>, buffer: &Buffer) {
+    if round.suits_slips() {
+        round.post_word_quietly(word_of(buffer));
+    } else {
+        fill_note(round, buffer);
+        round.post_quietly();
+    }
+    round.ring();
+}
+
+#[inline(always)]
+fn word_of(buffer: &Buffer) -> u64 {
+    let mut word = 0;
+    assert!(buffer.len() <= size_of::<u64>());
+    // SAFETY: the word has room.
+    unsafe { buffer.pack(0, (&raw mut word).cast(), buffer.len()) };
+    word
+}
+
+#[inline(always)]
+fn fill_note(round: &Round<'_>, buffer: &Buffer) {
+    assert!(buffer.len() <= super::NOTE_BYTES);
+    // SAFETY: the note is free, and has room.
+    unsafe { buffer.pack(0, round.note(), buffer.len()) };
+}
+
+#[inline(always)]
+fn fold_pair<'a, C: Combine>(round: &Round<'a>, own: u64, other: u64, output: Vector<'a, C>) {
+    let words = if round.rank() == 0 { [own, other] } else { [other, own] };
+    fold(round, 2, |rank| (&raw const words[rank]).cast(), output);
+}
+
+#[inline(always)]
+fn fold_notes<'a, C: Combine>(round: &Round<'a>, output: Vector<'a, C>) {
+    fold(round, round.size(), |rank| round.note_of(rank).data.get().cast(), output);
+}
+
+/// Combines the packed operands of `ranks` in rank order, so that all get the same bits.
+#[inline(always)]
+fn fold<'a, C: Combine>(round: &Round<'a>, ranks: usize, operand: impl Fn(usize) -> *const u8, output: Vector<'a, C>) {
+    if !output.is_packed() {
+        return fold_spread(round, ranks, &operand, output);
+    }
+    // SAFETY: each operand is a whole vector, aligned, and stays until the round ends.
+    let operand = |rank| unsafe { output.like_at(operand(rank)) };
+    output.combine(operand(0), operand(1));
+    (2..ranks).for_each(|rank| output.combine(output, operand(rank)));
+}
+
+#[inline(never)]
+fn fold_spread<'a, C: Combine>(
+    round: &Round<'a>,
+    ranks: usize,
+    operand: &dyn Fn(usize) -> *const u8,
+    output: Vector<'a, C>,
+) {
+    let slots = output.slots(round.call(), 1, output.count);
+    let spare = slots.get(0, output.count);
+    // SAFETY: each operand holds the packed bytes of a whole vector.
+    let unpack = |rank, vector: Vector<'a, C>| unsafe { vector.buffer().unpack(0, operand(rank), vector.bytes()) };
+    unpack(0, output);
+    for rank in 1..ranks {
+        unpack(rank, spare);
+        output.combine(output, spare);
+    }
+}

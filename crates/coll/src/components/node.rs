@@ -1,0 +1,111 @@
+//! The components that work through a board, `xhc` and `acoll`: which of them gets a call, and from when on.
+
+use std::rc::Rc;
+
+use tutti_engine::Engine;
+use tutti_params::Params;
+
+use super::acoll::Acoll;
+use super::operation::Operation;
+use super::xhc::Xhc;
+use crate::Call;
+use crate::board::{Board, Heading, NOTE_BYTES, Round, Supply, flat};
+
+/// One of the two.
+pub struct Node {
+    method: Method,
+    supply: Supply,
+    /// Whether the user has raised its priority, which sets it up at once and lets it overrule a forced algorithm.
+    is_forced: bool,
+    /// How many calls of a series go without a board.
+    patience: u32,
+    /// Whether a call that it has served tells how the next of its kind will go.
+    is_predictable: bool,
+}
+
+enum Method {
+    Xhc(Xhc),
+    Acoll(Acoll),
+}
+
+impl Node {
+    /// Those that `is_wanted` accepts by name and priority, each with its priority.
+    pub fn all(params: &Params, engine: &Engine, is_wanted: impl Fn(&str, i32) -> bool) -> Vec<(i32, Rc<Self>)> {
+        let Some(supply) = Supply::new(params, engine) else { return Vec::new() };
+        let usual = Params::default();
+        let both = [
+            ("xhc", params.coll_xhc_priority, usual.coll_xhc_priority, Method::Xhc(Xhc::new(params))),
+            ("acoll", params.coll_acoll_priority, usual.coll_acoll_priority, Method::Acoll(Acoll::new(params))),
+        ];
+        let make = |(name, priority, usual, method)| {
+            let is_forced = priority > usual;
+            let patience = if is_forced { 0 } else { params.coll_board_after_calls };
+            let (supply, is_predictable) = (supply.clone(), !params.coll_ucc_enable);
+            let node = Self { method, supply, is_forced, patience, is_predictable };
+            is_wanted(name, priority).then(|| (priority, Rc::new(node)))
+        };
+        both.into_iter().filter_map(make).collect()
+    }
+
+    /// Returns whether it has served the call, whose ranks must be on this node.
+    pub async fn serve(&self, call: &Call<'_>, operation: &Operation<'_>) -> bool {
+        if !self.takes(call, operation) {
+            return false;
+        }
+        let table = &call.team().holdings().series;
+        let of_tasks = table.of_tasks(call.series());
+        let series = of_tasks.as_deref().unwrap_or(table.blocking());
+        // Floating-point sums depend on their order, which must not change from one call to the next.
+        let patience = if call.size() > 2 && operation.may_round() { 0 } else { self.patience };
+        if series.is_refused() || series.puts_off(patience) {
+            return false;
+        }
+        // Within a level, `han` has taken the turn for the whole call.
+        let takes_turn = of_tasks.is_some() && call.level().is_none();
+        let _turn = if takes_turn { Some(series.turns.take(call).await) } else { None };
+        match series.obtain(call, &self.supply).await {
+            Some(board) => self.run(call, board, operation).await,
+            None => false,
+        }
+    }
+
+    /// Lengths play no part: ranks that disagree about them must meet on the board to find that out.
+    fn takes(&self, call: &Call<'_>, operation: &Operation<'_>) -> bool {
+        let suits = match &self.method {
+            Method::Xhc(xhc) => xhc.takes(call, operation),
+            Method::Acoll(acoll) => acoll.takes(call, operation),
+        };
+        suits && (self.is_forced || !call.selection().is_forced(operation))
+    }
+
+    async fn run(&self, call: &Call<'_>, board: &Board, operation: &Operation<'_>) -> bool {
+        let heading = Heading::of(operation, call.size());
+        let round = Round::begin(call, board, heading);
+        let mut is_served = true;
+        if operation.moves_nothing(call.size()) {
+            round.prepare().await.inspect(|()| round.post());
+        } else if let Some(most) = self.most_for_flat(&round, operation).filter(|&most| heading.len <= most) {
+            if self.is_predictable && call.level().is_none() && !call.selection().is_observed {
+                board.open_shortcut(heading.kind, most);
+            }
+            round.observe(operation, "xhc", "flat");
+            flat::run(&round, operation).await;
+        } else if round.prepare().await.is_some() {
+            is_served = match &self.method {
+                Method::Xhc(xhc) => xhc.run(&round, operation).await,
+                Method::Acoll(acoll) => acoll.run(&round, operation).await,
+            };
+            // `tuned` may serve only if all ranks have come to that.
+            is_served = is_served || round.hear_all().await.is_none();
+            round.post();
+        }
+        round.end();
+        is_served
+    }
+
+    /// The longest call of this kind that goes through notes on one level.
+    fn most_for_flat(&self, round: &Round<'_>, operation: &Operation<'_>) -> Option<usize> {
+        let Method::Xhc(xhc) = &self.method else { return None };
+        xhc.most_for_flat(round, operation).map(|most| most.min(NOTE_BYTES))
+    }
+}
