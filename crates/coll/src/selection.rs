@@ -165,6 +165,7 @@ impl Selection {
             Operation::Reduce { .. } => forced.reduce.is_some(),
             Operation::Allreduce(_) => forced.allreduce.is_some(),
             Operation::ReduceScatter { .. } => forced.reduce_scatter.is_some(),
+            Operation::Scan { .. } => forced.scan.is_some(),
             Operation::Gather(_) | Operation::Scatter(_) => forced.gather.is_some(),
             Operation::Allgather { .. } => forced.allgather.is_some(),
             Operation::Alltoall { .. } => forced.alltoall.is_some(),

@@ -14,6 +14,11 @@ pub enum Kind {
     Scatter,
     Allgather,
     Alltoall,
+    Gatherv,
+    Scatterv,
+    Allgatherv,
+    Alltoallv,
+    Scan,
 }
 
 #[derive(Clone, Copy)]
@@ -42,13 +47,23 @@ impl Heading {
             Operation::Reduce { root, .. } => (Kind::Reduce, *root),
             Operation::Allreduce(_) => (Kind::Allreduce, 0),
             Operation::ReduceScatter { .. } => (Kind::ReduceScatter, 0),
-            Operation::Gather(rooted) => (Kind::Gather, rooted.root),
-            Operation::Scatter(rooted) => (Kind::Scatter, rooted.root),
+            Operation::Scan { .. } => (Kind::Scan, 0),
+            Operation::Gather(rooted) => (if rooted.is_even { Kind::Gather } else { Kind::Gatherv }, rooted.root),
+            Operation::Scatter(rooted) => (if rooted.is_even { Kind::Scatter } else { Kind::Scatterv }, rooted.root),
+            Operation::Allgather { receive: Layout::Uneven(_), .. } => (Kind::Allgatherv, 0),
+            Operation::Alltoall { receive: Layout::Uneven(_), .. } => (Kind::Alltoallv, 0),
             Operation::Allgather { .. } => (Kind::Allgather, 0),
             Operation::Alltoall { .. } => (Kind::Alltoall, 0),
         };
-        let may_differ = matches!(operation, Operation::Allgather { receive: Layout::Uneven(_), .. });
-        Self { kind, root, len: operation.bytes(ranks).filter(|_| !may_differ).unwrap_or(0) }
+        let len = if kind == Kind::Allgatherv { 0 } else { operation.bytes(ranks).unwrap_or(0) };
+        Self { kind, root, len }
+    }
+
+    /// Whether no rank that agrees with it has anything to do.
+    #[inline(always)]
+    pub fn moves_nothing(self) -> bool {
+        use Kind::{Allgatherv, Alltoallv, Barrier, Gatherv, Scatterv};
+        self.len == 0 && !matches!(self.kind, Barrier | Gatherv | Scatterv | Allgatherv | Alltoallv)
     }
 
     #[inline(always)]

@@ -24,6 +24,7 @@ pub struct Round<'a> {
     claimed: Cell<usize>,
     /// Where this member has posted.
     posted: Cell<Option<Spot>>,
+    is_absolved: Cell<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,7 +48,16 @@ impl<'a> Round<'a> {
         let number = board.round.get() + 1;
         board.round.set(number);
         let (stamp, len) = (heading.stamp(number), heading.len);
-        Self { call, board, number, stamp, len, claimed: Cell::new(0), posted: Cell::new(None) }
+        Self {
+            call,
+            board,
+            number,
+            stamp,
+            len,
+            claimed: Cell::new(0),
+            posted: Cell::new(None),
+            is_absolved: Cell::new(false),
+        }
     }
 
     /// Waits until this member's note is free, which must precede all that it writes.
@@ -63,6 +73,12 @@ impl<'a> Round<'a> {
             self.leave();
             std::mem::forget(self);
         }
+    }
+
+    /// Says that this member has done all that others wait for, so that a failure from now on is its own alone.
+    pub(crate) fn absolve(&self) {
+        self.post();
+        self.is_absolved.set(true);
     }
 
     #[inline(always)]
@@ -251,7 +267,9 @@ impl<'a> Round<'a> {
 impl Drop for Round<'_> {
     #[cold]
     fn drop(&mut self) {
-        self.spoil();
+        if !self.is_absolved.get() {
+            self.spoil();
+        }
         self.leave();
         self.ring();
     }

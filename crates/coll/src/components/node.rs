@@ -82,7 +82,7 @@ impl Node {
         let heading = Heading::of(operation, call.size());
         let round = Round::begin(call, board, heading);
         let mut is_served = true;
-        if operation.moves_nothing(call.size()) {
+        if heading.moves_nothing() {
             round.prepare().await.inspect(|()| round.post());
         } else if let Some(most) = self.most_for_flat(&round, operation).filter(|&most| heading.len <= most) {
             if self.is_predictable && call.level().is_none() && !call.selection().is_observed {

@@ -1,23 +1,112 @@
 //! `acoll`: the collectives that move blocks, straight through shared memory.
+//!
+//! In all of them some ranks offer blocks and others take them. Only an allgather needs one block in several places, so
+//! only there do leaders relay for the groups of a hierarchy. Elsewhere a block crosses each level once anyway.
+
+mod offer;
+mod reduction;
+mod relay;
+mod short;
+mod stream;
+mod trade;
+mod transfer;
+
+use std::cell::Cell;
 
 use tutti_params::Params;
 
+use self::trade::Trade;
 use super::operation::Operation;
 use crate::Call;
-use crate::board::Round;
+use crate::board::{Round, STAGE_BYTES};
 
-pub struct Acoll;
+/// A call claims no more, so that the next need not wait for its readers.
+const MOST_CLAIMED: usize = STAGE_BYTES / 2;
+/// How many chunks of a long block are in the stage at a time.
+const SLOTS: usize = 2;
+
+pub struct Acoll {
+    /// Changes with each call. What one call touches last is then what the next finds in the cache.
+    copies_own_block_first: Cell<bool>,
+}
+
+/// How blocks travel.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
+enum Way {
+    /// Whole, through the note or the stage.
+    Packed,
+    /// The kernel copies them from the user's memory.
+    Exposed,
+    /// Chunk by chunk through the stage.
+    Streamed,
+}
 
 impl Acoll {
     pub fn new(_: &Params) -> Self {
-        Self
+        Self { copies_own_block_first: Cell::new(false) }
     }
 
-    pub fn takes(&self, _: &Call<'_>, _: &Operation<'_>) -> bool {
-        false
+    #[inline]
+    pub fn takes(&self, _: &Call<'_>, operation: &Operation<'_>) -> bool {
+        use Operation::{Allreduce, Barrier, Bcast, Reduce};
+        !matches!(operation, Barrier | Bcast { .. } | Reduce { .. } | Allreduce(_))
     }
 
-    pub async fn run(&self, _: &Round<'_>, _: &Operation<'_>) -> bool {
-        false
+    /// Returns whether it has served the call.
+    #[inline]
+    pub async fn run(&self, round: &Round<'_>, operation: &Operation<'_>) -> bool {
+        let algorithm = match *operation {
+            Operation::ReduceScatter { ref reduction, shares } => reduction::scatter(round, reduction, shares).await,
+            Operation::Scan { ref reduction, is_exclusive } => reduction::scan(round, reduction, is_exclusive).await,
+            Operation::Allgather { send, receive } if relay::suits(round, receive) => {
+                Box::pin(relay::allgather(round, send, receive)).await
+            }
+            _ => match short::block_len(round, operation) {
+                Some(len) => short::run(round, operation, len).await.map(|()| Way::Packed.name()),
+                None => self.trade(round, operation).await.map(Way::name),
+            },
+        };
+        algorithm.inspect(|name| round.observe(operation, "acoll", name)).is_some() || round.call().has_failed()
     }
+
+    async fn trade(&self, round: &Round<'_>, operation: &Operation<'_>) -> Option<Way> {
+        round.has_stage().then_some(())?;
+        let trade = Trade::of(round, operation)?;
+        let is_own_first = self.copies_own_block_first.replace(!self.copies_own_block_first.get());
+        transfer::run(round, &trade, is_own_first).await
+    }
+}
+
+impl Way {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Packed => "cico",
+            Self::Exposed => "single_copy",
+            Self::Streamed => "pipeline",
+        }
+    }
+}
+
+/// The bytes of each of `blocks` that pass through the stage at a time. The same on all ranks.
+fn chunk_len(round: &Round<'_>, blocks: usize) -> usize {
+    let setting = round.plan().acoll();
+    let wishes = (0..setting.hierarchy.depth()).map(|level| setting.chunk_size(level));
+    wishes.fold(MOST_CLAIMED / SLOTS / blocks, usize::min).max(1)
+}
+
+/// Whether blocks are copied in and out in one piece.
+#[inline(always)]
+fn are_short(round: &Round<'_>, longest: usize, total: usize) -> bool {
+    longest <= round.plan().acoll().cico_max && total <= MOST_CLAIMED
+}
+
+/// Posts a digest of the lengths from which this rank lays out the stage. `None` unless all ranks have the same.
+async fn agree(round: &Round<'_>, lengths: impl Iterator<Item = usize>) -> Option<()> {
+    let digest = lengths.fold(0u64, |sum, len| (sum.rotate_left(23) ^ len as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    // SAFETY: the note is this member's, free, and aligned.
+    unsafe { round.note().cast::<u64>().write(digest) };
+    round.hear_all().await?;
+    // SAFETY: all have posted, and leave their notes alone.
+    round.call().others().all(|rank| unsafe { round.posted(rank).note.cast::<u64>().read() } == digest).then_some(())
 }
