@@ -4,7 +4,7 @@
 //! | Line | Meaning |
 //! |---|---|
 //! | `// ranks: 1 2 5` | Runs once for each count. `singleton` runs it without `mpiexec` |
-//! | `// flags: --mca NAME VALUE` | For `mpiexec`. Each such line is one more run; `flags: none` is a plain one |
+//! | `// flags: --mca NAME VALUE` | For `mpiexec`; `"a b"` is one word. Each such line is one more run; `flags: none` is a plain one |
 //! | `// env: NAME=VALUE ..` | Added to the environment |
 //! | `// exit: CODE` or `nonzero` | The job's status; 0 by default |
 //! | `// stdout: REGEX`, `// stderr: REGEX` | Every such line must match |
@@ -211,7 +211,7 @@ impl Run<'_> {
         } else {
             let mut mpiexec = paths::tool(if case.is_shmem() { "oshrun" } else { "mpiexec" })?;
             if self.flags != "none" {
-                mpiexec.args(self.flags.split_whitespace());
+                mpiexec.args(arguments(self.flags));
             }
             if case.has_ucc() {
                 mpiexec.env("UCX_NET_DEVICES", "lo").arg("-x").arg(format!("LD_LIBRARY_PATH={}", folder.display()));
@@ -224,6 +224,12 @@ impl Run<'_> {
         let ended = job::run(&mut command, folder, limit * watch.slowdown(), signal);
         watch.check_reports(folder).and(ended)
     }
+}
+
+/// Splits at spaces, except within double quotes.
+fn arguments(line: &str) -> impl Iterator<Item = &str> {
+    let pieces = line.split('"').zip([false, true].into_iter().cycle());
+    pieces.flat_map(|(piece, is_quoted)| piece.split(move |sign| sign == ' ' && !is_quoted)).filter(|it| !it.is_empty())
 }
 
 fn signal_number(name: &str) -> Result<i32> {

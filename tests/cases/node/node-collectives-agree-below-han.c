@@ -1,0 +1,9 @@
+// The same holds on two nodes, each with a hierarchy of its own.
+// area: coll
+// ranks: 7
+// compile: -O2 -DBUDGET=(256<<10)
+// within: 300
+// valgrind: never, it would take an hour
+// flags: --mca coll_base_verbose 1 --mca pretend_nodes 2 --mca pretend_topology "l3:2 core:2" --mca coll_han_segment_size 20000
+// stderr: allreduce of .* 7 ranks: component han
+#include "node-collectives-agree-on-one-level.c"
