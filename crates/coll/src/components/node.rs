@@ -72,7 +72,7 @@ impl Node {
     /// Lengths play no part: ranks that disagree about them must meet on the board to find that out.
     fn takes(&self, call: &Call<'_>, operation: &Operation<'_>) -> bool {
         let suits = match &self.method {
-            Method::Xhc(xhc) => xhc.takes(call, operation),
+            Method::Xhc(xhc) => xhc.takes(operation),
             Method::Acoll(acoll) => acoll.takes(call, operation),
         };
         suits && (self.is_forced || !call.selection().is_forced(operation))

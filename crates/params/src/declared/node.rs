@@ -16,8 +16,12 @@ params! {
     coll_xhc_chunk_size: ChunkSizes,
 
     /// The most data that `xhc` copies in and out beside a flag, without a pipeline.
-    #[param(default = "4KiB", within = 0..=1 << 20)]
+    #[param(default = "1KiB", within = 0..=1 << 20)]
     coll_xhc_cico_max: ByteSize,
+
+    /// From this size, `xhc` has the kernel copy a broadcast between two ranks, if `shm_single_copy` allows.
+    #[param(default = "32KiB")]
+    coll_xhc_single_copy_min: ByteSize,
 
     /// Replaces `coll_xhc_hierarchy` for `MPI_Barrier`.
     #[param(default = "auto")]
