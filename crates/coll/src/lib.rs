@@ -35,7 +35,7 @@ pub use algorithms::reduce_scatter::{ReduceScatter, Shares};
 pub use algorithms::scan::Scan;
 pub use algorithms::{Collective, Root};
 pub use blocks::{Blocks, Even, Uneven};
-pub use board::OtherCall;
+pub use board::{OtherCall, Shortcut};
 pub use call::{Call, ShortMessage};
 #[doc(hidden)]
 pub use components::ucc_layouts;

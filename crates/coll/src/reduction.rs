@@ -8,6 +8,9 @@ use crate::Call;
 use crate::components::operation::AnyReduction;
 use crate::scratch::{ALIGNMENT, Scratch};
 
+/// A reduction's input and output.
+pub type Vectors = (*const u8, *mut u8);
+
 /// An associative operation on the elements of one datatype.
 pub trait Combine {
     fn is_commutative(&self) -> bool;
@@ -89,6 +92,15 @@ impl<C: Combine> Reduction<C> {
     pub(crate) fn erased(&self) -> AnyReduction<'_> {
         let Self { input, output, count, .. } = *self;
         Reduction { input, output, count, datatype: self.datatype.clone(), operation: &self.operation }
+    }
+
+    /// The input, the output and how to combine two such vectors, if they are plain bytes and no user's code runs.
+    #[inline(always)]
+    pub(crate) fn plain(&self) -> Option<(Vectors, impl Fn(*const u8, *const u8, *mut u8))> {
+        // SAFETY: a shortcut combines only whole vectors, into one that is equal to them or apart.
+        let combine = |left, right, out| unsafe { self.operation.combine(left, right, out, self.count) };
+        let is_plain = self.operation.predefined().is_some() && self.input().is_packed();
+        is_plain.then_some(((self.input.cast_const(), self.output), combine))
     }
 
     pub(crate) fn datatype(&self) -> &Datatype {

@@ -7,6 +7,7 @@ use std::task::{Context, Poll, Waker};
 
 use tutti_engine::{Channel, Engine, Failure, Lane};
 
+use crate::board::{Board, Shortcut};
 use crate::components::Holdings;
 use crate::locality::Hints;
 use crate::{Call, Collective, Selection};
@@ -83,12 +84,46 @@ impl Team {
     /// Runs `collective` to its end. The result is the first transfer that failed.
     #[inline]
     pub fn run<C: Collective>(&self, engine: &Engine, channel: &Channel, collective: &C) -> Result<(), Box<Failure>> {
+        let ticket = Ticket::next(channel);
+        let shortcut = self.board().and_then(|board| Shortcut::new(board, engine, Some((channel, ticket))));
+        if shortcut.and_then(|shortcut| collective.attempt(shortcut)).is_some() {
+            return Ok(());
+        }
         let failure = OnceCell::new();
-        let call = Call::new::<C>(self, engine, channel, Ticket::next(channel), &failure).blocking(true);
+        let call = Call::new::<C>(self, engine, channel, ticket, &failure).blocking(true);
         if self.selection.components.is_empty() || !self.offer(call, collective) {
             finish(collective.run(&call));
         }
         failure.into_inner().map_or(Ok(()), Err)
+    }
+
+    /// Tries a blocking call without ever giving up the lock. If that fails, the next call must be the same, to `run`.
+    #[inline(always)]
+    pub fn run_briefly(
+        &self,
+        engine: &Engine,
+        channel: &Channel,
+        attempt: impl FnOnce(Shortcut<'_>) -> Option<()>,
+    ) -> Option<()> {
+        attempt(Shortcut::new(self.board().filter(|_| engine.spins())?, engine, None)?)?;
+        Ticket::next(channel);
+        Some(())
+    }
+
+    /// Tries to finish a nonblocking or persistent call at its start. If that fails, a task must `perform` it at once.
+    #[inline(always)]
+    pub fn perform_briefly(
+        &self,
+        engine: &Engine,
+        ticket: Ticket,
+        attempt: impl FnOnce(Shortcut<'_>) -> Option<()>,
+    ) -> Option<()> {
+        self.holdings.get()?.series.with_idle_board(ticket, |board| attempt(Shortcut::new(board, engine, None)?))
+    }
+
+    #[inline(always)]
+    fn board(&self) -> Option<&Board> {
+        self.holdings.get()?.series.blocking().board()
     }
 
     /// Runs `collective` inside a task of the engine, which must poll it to its end.
@@ -108,7 +143,6 @@ impl Team {
     }
 
     /// Returns whether a component has served the call.
-    #[cold]
     #[inline(never)]
     fn offer(&self, call: Call<'_>, collective: &impl Collective) -> bool {
         finish(self.selection.components.serve(call, collective.operation()))

@@ -10,8 +10,8 @@ use crate::requests::NONE;
 use crate::task::task_of;
 use crate::{Awaited, Engine, Envelope, Failure, Peer};
 
-/// How often a flag is read for each look at the queues.
-const LOOKS_PER_STEP: u32 = 16;
+/// With a pause after each, these last about half a microsecond.
+const LOOKS_PER_GLANCE: u32 = 24;
 
 impl Engine {
     /// `None` in a simulation, where no rank may touch another's memory.
@@ -30,21 +30,30 @@ impl Engine {
         !self.lost.borrow().is_empty()
     }
 
+    /// Whether a wait starts by spinning, as opposed to yielding the core.
+    #[inline(always)]
+    pub fn spins(&self) -> bool {
+        !self.yields.get()
+    }
+
     /// Spins for about as long as a peer that is running takes to answer, and returns whether `is_raised` held.
     #[inline(always)]
     pub fn glance(&self, mut is_raised: impl FnMut() -> bool) -> bool {
-        if is_raised() {
-            return true;
-        }
-        if !self.yields.get() {
-            for _ in 0..LOOKS_PER_STEP {
-                hint::spin_loop();
-                if is_raised() {
-                    return true;
-                }
+        self.glance_for(|| is_raised().then_some(())).is_some()
+    }
+
+    /// The same, for a look that finds something.
+    #[inline(always)]
+    pub fn glance_for<T>(&self, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+        let mut looks = 0;
+        loop {
+            let found = look();
+            if found.is_some() || looks == LOOKS_PER_GLANCE || !self.spins() {
+                return found;
             }
+            looks += 1;
+            hint::spin_loop();
         }
-        false
     }
 
     /// Makes progress until `is_raised`. Reports show the wait as one for a message from `from` with `envelope`.

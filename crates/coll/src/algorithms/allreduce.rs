@@ -6,6 +6,7 @@ use super::fold::{fold, fold_parts};
 use super::halving::{Cube, Role};
 use super::patterns::{circulate, swap_with_all};
 use super::{Collective, bcast, doublings, reduce, reduce_scatter, segments, share_of};
+use crate::board::Shortcut;
 use crate::call::Batch;
 use crate::components::operation::Operation;
 use crate::reduction::Vector;
@@ -63,6 +64,13 @@ impl<C: Combine> Collective for Allreduce<C> {
 
     fn operation(&self) -> Option<Operation<'_>> {
         Some(Operation::Allreduce(self.0.erased()))
+    }
+
+    #[inline(always)]
+    fn attempt(&self, shortcut: Shortcut<'_>) -> Option<()> {
+        let (vectors, combine) = self.0.plain()?;
+        // SAFETY: the vectors are valid memory.
+        unsafe { shortcut.allreduce(vectors, self.0.input().bytes(), combine) }
     }
 }
 

@@ -5,6 +5,7 @@ use tutti_params::BarrierAlgorithm as Method;
 
 use super::{Collective, doublings};
 use crate::Call;
+use crate::board::Shortcut;
 use crate::call::Batch;
 use crate::components::operation::Operation;
 use crate::selection::{Algorithm, Forced, Rule};
@@ -34,6 +35,11 @@ impl Collective for Barrier {
 
     fn operation(&self) -> Option<Operation<'_>> {
         Some(Operation::Barrier)
+    }
+
+    #[inline(always)]
+    fn attempt(&self, shortcut: Shortcut<'_>) -> Option<()> {
+        shortcut.barrier()
     }
 }
 

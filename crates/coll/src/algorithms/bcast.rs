@@ -8,6 +8,7 @@ use tutti_params::BcastAlgorithm as Method;
 use super::patterns::{circulate, fan_out};
 use super::{Collective, Root, segments, share, share_of};
 use crate::Call;
+use crate::board::Shortcut;
 use crate::call::Batch;
 use crate::components::operation::Operation;
 use crate::selection::{Algorithm, Forced, KIB, Rule};
@@ -47,6 +48,12 @@ impl Collective for Bcast {
 
     fn operation(&self) -> Option<Operation<'_>> {
         Some(Operation::Bcast { buffer: &self.buffer, root: self.root.rank()? })
+    }
+
+    #[inline(always)]
+    fn attempt(&self, shortcut: Shortcut<'_>) -> Option<()> {
+        // SAFETY: a buffer is valid memory.
+        unsafe { shortcut.bcast(self.buffer.contiguous()?, self.buffer.len(), self.root.rank()?) }
     }
 }
 

@@ -19,8 +19,9 @@ pub mod scan;
 use std::iter::successors;
 use std::ops::Range;
 
-use crate::Call;
+use crate::board::Heading;
 use crate::components::operation::Operation;
+use crate::{Call, Shortcut};
 
 /// One rank's arguments to a collective. It may be run any number of times.
 pub trait Collective {
@@ -34,6 +35,13 @@ pub trait Collective {
     /// The arguments as other components take them. `None` leaves the call to `tuned`.
     fn operation(&self) -> Option<Operation<'_>> {
         None
+    }
+
+    /// Tries to run the call at once. Unless it is overridden, that is only for calls that move nothing.
+    #[inline(always)]
+    fn attempt(&self, shortcut: Shortcut<'_>) -> Option<()> {
+        let heading = Heading::of(&self.operation()?, shortcut.size());
+        if heading.moves_nothing() { shortcut.skip(heading) } else { None }
     }
 }
 

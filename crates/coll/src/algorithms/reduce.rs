@@ -5,6 +5,7 @@ use tutti_params::ReduceAlgorithm as Method;
 use super::fold::{fold, fold_parts};
 use super::patterns::fan_in;
 use super::{Collective, Root, segments, share_of};
+use crate::board::Shortcut;
 use crate::components::operation::Operation;
 use crate::reduction::Vector;
 use crate::selection::{Algorithm, Forced, KIB, Rule};
@@ -49,6 +50,14 @@ impl<C: Combine> Collective for Reduce<C> {
 
     fn operation(&self) -> Option<Operation<'_>> {
         Some(Operation::Reduce { reduction: self.reduction.as_ref()?.erased(), root: self.root.rank()? })
+    }
+
+    #[inline(always)]
+    fn attempt(&self, shortcut: Shortcut<'_>) -> Option<()> {
+        let reduction = self.reduction.as_ref()?;
+        let (vectors, combine) = reduction.plain()?;
+        // SAFETY: the vectors are valid memory where they are significant.
+        unsafe { shortcut.reduce(vectors, reduction.input().bytes(), self.root.rank()?, combine) }
     }
 }
 

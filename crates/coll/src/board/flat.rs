@@ -10,10 +10,12 @@ use crate::components::operation::Operation;
 use crate::reduction::Vector;
 
 /// With more, rank 0 reads all posts and the others read its result, so that the work grows only with the ranks.
-const MOST_RANKS_READING_ALL: usize = 32;
+pub(super) const MOST_RANKS_READING_ALL: usize = 32;
 
 /// Serves a barrier, or a broadcast or reduction of at most `NOTE_BYTES`.
 pub async fn run(round: &Round<'_>, operation: &Operation<'_>) -> Option<()> {
+    round.prepare().await?;
+    count_transfers(round, operation);
     match operation {
         Operation::Bcast { buffer, root } => bcast(round, buffer, *root).await,
         Operation::Reduce { reduction, root } => reduce(round, reduction.input(), reduction.output(), *root).await,
@@ -22,9 +24,21 @@ pub async fn run(round: &Round<'_>, operation: &Operation<'_>) -> Option<()> {
     }
 }
 
-#[inline(always)]
-pub async fn barrier(round: &Round<'_>) -> Option<()> {
-    round.prepare().await?;
+/// Tells a tool whose posts this member reads.
+fn count_transfers(round: &Round<'_>, operation: &Operation<'_>) {
+    let everyone = 0..round.size();
+    let writers = match *operation {
+        _ if round.call().engine().meter().is_none() => return,
+        Operation::Bcast { root, .. } => root..root + 1,
+        Operation::Reduce { root, .. } if root != round.rank() => return,
+        Operation::Reduce { .. } => everyone,
+        _ if round.size() <= MOST_RANKS_READING_ALL || round.rank() == 0 => everyone,
+        _ => 0..1,
+    };
+    writers.for_each(|writer| round.plan().count(round.call(), writer, round.len));
+}
+
+async fn barrier(round: &Round<'_>) -> Option<()> {
     if round.size() == 2 {
         return swap(round, 0).await.map(drop);
     } else if round.size() <= MOST_RANKS_READING_ALL {
@@ -38,10 +52,8 @@ pub async fn barrier(round: &Round<'_>) -> Option<()> {
 }
 
 /// Only the root posts, unless the call fails.
-#[inline(always)]
-pub async fn bcast(round: &Round<'_>, buffer: &Buffer, root: usize) -> Option<()> {
+async fn bcast(round: &Round<'_>, buffer: &Buffer, root: usize) -> Option<()> {
     if round.rank() == root {
-        round.prepare().await?;
         contribute(round, buffer);
     } else if round.suits_slips() {
         let word = round.listen_to_partner().await?;
@@ -55,14 +67,12 @@ pub async fn bcast(round: &Round<'_>, buffer: &Buffer, root: usize) -> Option<()
     Some(())
 }
 
-#[inline(always)]
-pub async fn reduce<'a, C: Combine>(
+async fn reduce<'a, C: Combine>(
     round: &Round<'a>,
     input: Vector<'a, C>,
     output: Vector<'a, C>,
     root: usize,
 ) -> Option<()> {
-    round.prepare().await?;
     if round.rank() != root {
         contribute(round, &input.buffer());
     } else if round.suits_slips() {
@@ -76,16 +86,16 @@ pub async fn reduce<'a, C: Combine>(
     Some(())
 }
 
-#[inline(always)]
-pub async fn allreduce<'a, C: Combine>(round: &Round<'a>, input: Vector<'a, C>, output: Vector<'a, C>) -> Option<()> {
-    round.prepare().await?;
+async fn allreduce<'a, C: Combine>(round: &Round<'a>, input: Vector<'a, C>, output: Vector<'a, C>) -> Option<()> {
     if round.suits_slips() {
         let own = word_of(&input.buffer());
         let other = swap(round, own).await?;
         fold_pair(round, own, other, output);
         return Some(());
     }
-    fill_note(round, &input.buffer());
+    if !round.has_posted() {
+        fill_note(round, &input.buffer());
+    }
     if round.size() <= MOST_RANKS_READING_ALL {
         meet(round).await?;
         fold_notes(round, output);
@@ -102,9 +112,10 @@ pub async fn allreduce<'a, C: Combine>(round: &Round<'a>, input: Vector<'a, C>, 
 }
 
 /// Posts, and hears everybody. No sleeper can go on before the last has come, so a blocking call rings only then.
-#[inline(always)]
 async fn meet(round: &Round<'_>) -> Option<()> {
-    round.post_quietly();
+    if !round.has_posted() {
+        round.post_quietly();
+    }
     if !round.call().is_blocking() {
         round.ring();
     }
@@ -115,14 +126,14 @@ async fn meet(round: &Round<'_>) -> Option<()> {
     Some(())
 }
 
-#[inline(always)]
 async fn swap(round: &Round<'_>, own: u64) -> Option<u64> {
-    round.post_word_quietly(own);
-    round.ring();
+    if !round.has_posted() {
+        round.post_word_quietly(own);
+        round.ring();
+    }
     round.listen_to_partner().await
 }
 
-#[inline(always)]
 fn contribute(round: &Round<'_>, buffer: &Buffer) {
     if round.suits_slips() {
         round.post_word_quietly(word_of(buffer));
@@ -133,7 +144,6 @@ fn contribute(round: &Round<'_>, buffer: &Buffer) {
     round.ring();
 }
 
-#[inline(always)]
 fn word_of(buffer: &Buffer) -> u64 {
     let mut word = 0;
     assert!(buffer.len() <= size_of::<u64>());
@@ -142,26 +152,22 @@ fn word_of(buffer: &Buffer) -> u64 {
     word
 }
 
-#[inline(always)]
 fn fill_note(round: &Round<'_>, buffer: &Buffer) {
     assert!(buffer.len() <= super::NOTE_BYTES);
     // SAFETY: the note is free, and has room.
     unsafe { buffer.pack(0, round.note(), buffer.len()) };
 }
 
-#[inline(always)]
 fn fold_pair<'a, C: Combine>(round: &Round<'a>, own: u64, other: u64, output: Vector<'a, C>) {
     let words = if round.rank() == 0 { [own, other] } else { [other, own] };
     fold(round, 2, |rank| (&raw const words[rank]).cast(), output);
 }
 
-#[inline(always)]
 fn fold_notes<'a, C: Combine>(round: &Round<'a>, output: Vector<'a, C>) {
-    fold(round, round.size(), |rank| round.note_of(rank).data.get().cast(), output);
+    fold(round, round.size(), |rank| round.data_of(rank), output);
 }
 
 /// Combines the packed operands of `ranks` in rank order, so that all get the same bits.
-#[inline(always)]
 fn fold<'a, C: Combine>(round: &Round<'a>, ranks: usize, operand: impl Fn(usize) -> *const u8, output: Vector<'a, C>) {
     if !output.is_packed() {
         return fold_spread(round, ranks, &operand, output);
@@ -172,7 +178,6 @@ fn fold<'a, C: Combine>(round: &Round<'a>, ranks: usize, operand: impl Fn(usize)
     (2..ranks).for_each(|rank| output.combine(output, operand(rank)));
 }
 
-#[inline(never)]
 fn fold_spread<'a, C: Combine>(
     round: &Round<'a>,
     ranks: usize,

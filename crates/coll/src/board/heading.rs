@@ -32,6 +32,7 @@ pub struct Heading {
 // A stamp is, from the top: 48 bits of the round, the kind, `SPOILED`, the root's low bits, and in a slip the length.
 const ROUND_SHIFT: u32 = 16;
 const KIND_SHIFT: u32 = 12;
+pub const KINDS: usize = 1 << (ROUND_SHIFT - KIND_SHIFT);
 /// The call has failed at the rank that posted.
 pub const SPOILED: u64 = 1 << 11;
 const ROOT_SHIFT: u32 = 4;
@@ -40,6 +41,7 @@ pub const SLIP_LEN_MASK: u64 = 0xf;
 pub const LEN_MASK: u64 = (1 << LEN_BITS) - 1;
 
 impl Heading {
+    #[inline]
     pub fn of(operation: &Operation<'_>, ranks: usize) -> Self {
         let (kind, root) = match operation {
             Operation::Barrier => (Kind::Barrier, 0),

@@ -10,6 +10,8 @@ mod heading;
 mod layout;
 mod round;
 mod series;
+mod shortcut;
+mod slot;
 mod stage;
 mod waiting;
 
@@ -21,6 +23,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use tutti_transport::shm::Bells;
 
 use self::arena::Arena;
+use self::heading::KINDS;
 pub use self::heading::{Heading, Kind};
 use self::layout::{Common, Desk, REFUSED, UNDECIDED};
 #[allow(unused_imports)]
@@ -28,6 +31,8 @@ pub use self::layout::{FLAGS, NOTE_BYTES, STAGE_BYTES};
 #[allow(unused_imports)]
 pub use self::round::{Posted, Round};
 pub use self::series::{SeriesTable, Supply};
+pub use self::shortcut::Shortcut;
+use self::slot::Spot;
 use self::stage::Claims;
 pub use self::waiting::OtherCall;
 use crate::Call;
@@ -45,8 +50,10 @@ pub struct Board {
     settled: Cell<u64>,
     /// Those of the other members.
     bells: Bells,
-    /// For each kind up to allreduce, the calls shorter than this need not be offered to the components.
-    shortcuts: [Cell<usize>; Kind::Allreduce as usize + 1],
+    /// For each kind, the calls shorter than this may take a [`Shortcut`].
+    shortcuts: [Cell<usize>; KINDS],
+    /// What a shortcut that gave up has posted for the next round.
+    early: Cell<Option<Spot>>,
     plan: Rc<Plan>,
     claims: Claims,
     kept: RefCell<Vec<Rc<dyn Any>>>,
@@ -67,6 +74,7 @@ impl Board {
             settled: Cell::new(0),
             bells: call.engine().bells(call.others().map(|rank| call.peer(rank))),
             shortcuts: Default::default(),
+            early: Cell::new(None),
             plan,
             claims: Claims::default(),
             kept: RefCell::default(),
@@ -75,13 +83,28 @@ impl Board {
         }
     }
 
-    /// Says that [`flat`] serves all calls of `kind` up to `len`, and that nobody needs to be told.
+    /// Says that all calls of `kind` up to `len` move nothing or go to [`flat`], and that nobody needs to be told.
     pub fn open_shortcut(&self, kind: Kind, len: usize) {
-        self.shortcuts[kind as usize].set(len + 1);
+        if len == 0 && kind != Kind::Barrier || self.size <= flat::MOST_RANKS_READING_ALL {
+            self.shortcuts[kind as usize].update(|limit| limit.max(len + 1));
+        }
+    }
+
+    /// Learns how far the others are.
+    #[inline(never)]
+    fn catch_up(&self) {
+        let slowest = self.others().map(|rank| self.finished_by(rank)).fold(self.round.get(), u64::min);
+        self.settled.update(|settled| settled.max(slowest));
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn ring_rarely(&self) {
+        self.bells.ring();
     }
 
     #[inline(always)]
-    pub fn has_shortcut(&self, heading: Heading) -> bool {
+    fn has_shortcut(&self, heading: Heading) -> bool {
         heading.len < self.shortcuts[heading.kind as usize].get()
     }
 

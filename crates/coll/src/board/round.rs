@@ -2,12 +2,13 @@
 
 use std::any::Any;
 use std::cell::Cell;
+use std::ops::Deref;
 use std::rc::Rc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::heading::{LEN_MASK, SPOILED};
-use super::layout::{LEN_BITS, LINE_PAIR, NOTES, Note, SLIP_BYTES, Slip};
+use super::heading::SPOILED;
+use super::layout::{LEN_BITS, LINE_PAIR, NOTES};
+use super::slot::{Slot, Spot};
 use super::{Board, Heading};
 use crate::Call;
 use crate::components::operation::Operation;
@@ -16,21 +17,12 @@ use crate::locality::Plan;
 /// A method that gives `None` has recorded a failure in the call. The caller just returns, and its peers fail too.
 pub struct Round<'a> {
     pub(super) call: &'a Call<'a>,
-    pub(super) board: &'a Board,
-    pub(super) number: u64,
-    pub(super) stamp: u64,
-    pub(super) len: usize,
+    slot: Slot<'a>,
     /// Where the claimed part of the stage starts.
     claimed: Cell<usize>,
     /// Where this member has posted.
     posted: Cell<Option<Spot>>,
     is_absolved: Cell<bool>,
-}
-
-#[derive(Clone, Copy)]
-enum Spot {
-    Note,
-    Slip,
 }
 
 /// What another member has posted. It stays until all have left the round.
@@ -45,25 +37,15 @@ impl<'a> Round<'a> {
     /// The previous round must have been dropped.
     #[inline(always)]
     pub(crate) fn begin(call: &'a Call<'a>, board: &'a Board, heading: Heading) -> Self {
-        let number = board.round.get() + 1;
-        board.round.set(number);
-        let (stamp, len) = (heading.stamp(number), heading.len);
-        Self {
-            call,
-            board,
-            number,
-            stamp,
-            len,
-            claimed: Cell::new(0),
-            posted: Cell::new(None),
-            is_absolved: Cell::new(false),
-        }
+        let slot = Slot::next(board, heading);
+        board.round.set(slot.number);
+        Self { call, slot, claimed: Cell::new(0), posted: Cell::new(board.early.take()), is_absolved: Cell::new(false) }
     }
 
     /// Waits until this member's note is free, which must precede all that it writes.
     #[inline(always)]
     pub(crate) async fn prepare(&self) -> Option<()> {
-        if self.number > self.board.settled.get() + NOTES { self.outlast(self.number - NOTES).await } else { Some(()) }
+        if self.is_free() { Some(()) } else { self.outlast(self.number - NOTES).await }
     }
 
     /// Without this, dropping the round tells the others that the call has failed here.
@@ -87,16 +69,6 @@ impl<'a> Round<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn rank(&self) -> usize {
-        self.board.rank
-    }
-
-    #[inline(always)]
-    pub(crate) fn size(&self) -> usize {
-        self.board.size
-    }
-
-    #[inline(always)]
     pub(crate) fn plan(&self) -> &'a Plan {
         &self.board.plan
     }
@@ -114,12 +86,6 @@ impl<'a> Round<'a> {
             self.board.kept.borrow_mut().push(made.clone());
             made
         })
-    }
-
-    /// This member's `NOTE_BYTES`, aligned for any basic type.
-    #[inline(always)]
-    pub(crate) fn note(&self) -> *mut u8 {
-        self.own_note().data.get().cast()
     }
 
     /// The answer is the same for all members, and never changes.
@@ -146,51 +112,25 @@ impl<'a> Round<'a> {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn has_posted(&self) -> bool {
+        self.posted.get().is_some()
+    }
+
     /// The caller must `ring` before a sleeper could go on.
     #[inline(always)]
     pub(super) fn post_quietly(&self) {
-        let note = self.own_note();
-        note.extent.store(self.len as u64 & LEN_MASK | ((self.claimed.get() / LINE_PAIR) as u64) << LEN_BITS, Relaxed);
-        self.publish(Spot::Note, self.stamp);
+        self.posted.set(Some(self.write_note(self.claimed.get(), self.marks())));
     }
 
-    /// Whether this round's posts may be slips, so that hearing one must look in both places.
-    #[inline(always)]
-    pub(super) fn suits_slips(&self) -> bool {
-        self.size() == 2 && self.len <= SLIP_BYTES
-    }
-
-    /// Posts `data` in the line of the pair if the other member is done with this slip, and in the note otherwise.
     #[inline(always)]
     pub(super) fn post_word_quietly(&self, data: u64) {
-        if self.number <= self.board.settled.get() + 2 {
-            let slip = self.slip_of(self.rank());
-            slip.data.store(data, Relaxed);
-            self.publish(Spot::Slip, self.stamp | self.len as u64);
-        } else {
-            // SAFETY: the note is this member's, free, and aligned.
-            unsafe { self.note().cast::<u64>().write(data) };
-            self.post_quietly();
-        }
+        self.posted.set(Some(self.write_word(data, self.marks())));
     }
 
     #[inline(always)]
-    fn publish(&self, spot: Spot, stamp: u64) {
-        self.stamp_at(spot).store(if self.call.has_failed() { stamp | SPOILED } else { stamp }, Release);
-        self.posted.set(Some(spot));
-    }
-
-    #[inline(always)]
-    fn stamp_at(&self, spot: Spot) -> &AtomicU64 {
-        match spot {
-            Spot::Note => &self.own_note().stamp,
-            Spot::Slip => &self.slip_of(self.rank()).stamp,
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn ring(&self) {
-        self.board.bells.ring();
+    fn marks(&self) -> u64 {
+        if self.call.has_failed() { SPOILED } else { 0 }
     }
 
     /// Sets one of this member's counters, which start each round at 0 and only grow.
@@ -229,30 +169,6 @@ impl<'a> Round<'a> {
         Posted { note: note.data.get().cast(), stage: stage.unwrap_or_default().wrapping_add(start) }
     }
 
-    #[inline(always)]
-    pub(super) fn note_of(&self, rank: usize) -> &'a Note {
-        &self.board.desk(rank).notes[(self.number % NOTES) as usize]
-    }
-
-    #[inline(always)]
-    fn own_note(&self) -> &'a Note {
-        &self.board.own().notes[(self.number % NOTES) as usize]
-    }
-
-    #[inline(always)]
-    pub(super) fn slip_of(&self, rank: usize) -> &'a Slip {
-        &self.board.first().pair.0[rank % 2][(self.number % 2) as usize]
-    }
-
-    #[inline(always)]
-    fn leave(&self) {
-        self.board.own().finished.0.store(self.number, Release);
-        self.board.bells.fence();
-        if self.board.common().impatient.load(Relaxed) != 0 {
-            self.ring();
-        }
-    }
-
     #[cold]
     fn spoil(&self) {
         // A note that is not free stays as it is. That happens only once a member is lost, which all will notice.
@@ -261,6 +177,15 @@ impl<'a> Round<'a> {
             self.post_quietly();
         }
         self.posted.get().inspect(|&spot| _ = self.stamp_at(spot).fetch_or(SPOILED, Release));
+    }
+}
+
+impl<'a> Deref for Round<'a> {
+    type Target = Slot<'a>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Slot<'a> {
+        &self.slot
     }
 }
 

@@ -67,6 +67,14 @@ impl SeriesTable {
         }
     }
 
+    /// The board of a call that is not blocking, unless earlier calls still use it.
+    #[inline(always)]
+    pub fn with_idle_board<T>(&self, ticket: Ticket, use_it: impl FnOnce(&Board) -> Option<T>) -> Option<T> {
+        let persistent = self.persistent.borrow();
+        let series = if ticket.is_on(Lane::Persistent) { persistent.get(&ticket.tag)? } else { &self.nonblocking };
+        use_it(series.board().filter(|_| series.turns.is_free())?)
+    }
+
     pub fn release(&self, persistent: Ticket) {
         self.persistent.borrow_mut().remove(&persistent.tag);
     }

@@ -1,11 +1,12 @@
 //! One call on a board: what a member waits for, and how that fails.
 
+use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use tutti_engine::Failure;
 
-use super::heading::{LEN_MASK, SLIP_LEN_MASK, SPOILED, is_of_one_round};
+use super::heading::SPOILED;
 use super::{Posted, Round};
 
 /// A rank has made another collective call than this one, or named another root. Travels in [`Failure::Task`].
@@ -56,7 +57,7 @@ impl Round<'_> {
             self.wait(rank, || self.post_of(rank).is_some()).await?;
             self.verify(rank)?;
         }
-        Some(self.note_of(rank).data.get().cast())
+        Some(self.data_of(rank))
     }
 
     #[inline(always)]
@@ -66,7 +67,7 @@ impl Round<'_> {
                 self.listen(rank).await?;
             }
         }
-        self.board.settled.set(self.board.settled.get().max(self.number - 1));
+        self.settle();
         Some(())
     }
 
@@ -74,23 +75,11 @@ impl Round<'_> {
     #[inline(always)]
     pub(super) async fn listen_to_partner(&self) -> Option<u64> {
         let partner = self.rank() ^ 1;
-        let (slip, mut word) = (self.slip_of(partner), 0);
-        let mut has_come = || {
-            if slip.stamp.load(Acquire) == self.stamp | self.len as u64 {
-                word = slip.data.load(Relaxed);
-                return true;
-            }
-            // SAFETY: the note is aligned, and its member has posted it and now leaves it alone.
-            let read = || word = unsafe { self.note_of(partner).data.get().cast::<u64>().read() };
-            self.agrees_with(partner).then(read).is_some()
-        };
-        if !self.glance(&mut has_come) {
+        if !self.glance(|| self.partners_word().is_some()) {
             self.wait(partner, || self.post_of(partner).is_some()).await?;
-            if !has_come() {
-                return self.disagree(partner).map(|()| 0);
-            }
         }
-        self.board.settled.set(self.board.settled.get().max(self.number - 1));
+        let word = self.partners_word().or_else(|| self.disagree(partner).map(|()| 0))?;
+        self.settle();
         Some(word)
     }
 
@@ -123,6 +112,9 @@ impl Round<'_> {
     #[inline(always)]
     async fn wait(&self, rank: usize, holds: impl Fn() -> bool) -> Option<()> {
         let engine = self.call.engine();
+        // A counter may seem to fall while its member moves on to the next round.
+        let has_held = Cell::new(false);
+        let holds = || has_held.get() || (holds() && !has_held.replace(true));
         let is_over = || holds() || (engine.has_losses() && self.deserter().is_some());
         if self.call.is_blocking() {
             self.block(rank, is_over);
@@ -152,25 +144,6 @@ impl Round<'_> {
         let loss = self.deserter().map(|rank| self.call.engine().loss_of(self.call.peer(rank)));
         self.call.fail(Box::new(loss.unwrap_or(Failure::Abandoned)));
         None
-    }
-
-    /// Whether `rank` has posted a note for this very call, and has not failed.
-    #[inline(always)]
-    fn agrees_with(&self, rank: usize) -> bool {
-        let note = self.note_of(rank);
-        note.stamp.load(Acquire) == self.stamp && (note.extent.load(Relaxed) ^ self.len as u64) & LEN_MASK == 0
-    }
-
-    /// The stamp and length of whatever `rank` has posted in this round.
-    #[inline(always)]
-    fn post_of(&self, rank: usize) -> Option<(u64, u64)> {
-        let note = self.note_of(rank);
-        let stamp = note.stamp.load(Acquire);
-        if is_of_one_round(stamp, self.stamp) {
-            return Some((stamp, note.extent.load(Relaxed) & LEN_MASK));
-        }
-        let stamp = (self.size() == 2).then(|| self.slip_of(rank).stamp.load(Acquire))?;
-        is_of_one_round(stamp, self.stamp).then_some((stamp & !SLIP_LEN_MASK, stamp & SLIP_LEN_MASK))
     }
 
     #[inline(always)]

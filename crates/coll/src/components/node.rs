@@ -19,7 +19,7 @@ pub struct Node {
     is_forced: bool,
     /// How many calls of a series go without a board.
     patience: u32,
-    /// Whether a call that it has served tells how the next of its kind will go.
+    /// Whether a call that it has served tells how the next of its kind will go. A shortcut has no step that could fail.
     is_predictable: bool,
 }
 
@@ -40,7 +40,7 @@ impl Node {
         let make = |(name, priority, usual, method)| {
             let is_forced = priority > usual;
             let patience = if is_forced { 0 } else { params.coll_board_after_calls };
-            let (supply, is_predictable) = (supply.clone(), !params.coll_ucc_enable);
+            let (supply, is_predictable) = (supply.clone(), !params.coll_ucc_enable && params.fault_step == 0);
             let node = Self { method, supply, is_forced, patience, is_predictable };
             is_wanted(name, priority).then(|| (priority, Rc::new(node)))
         };
@@ -82,12 +82,16 @@ impl Node {
         let heading = Heading::of(operation, call.size());
         let round = Round::begin(call, board, heading);
         let mut is_served = true;
-        if heading.moves_nothing() {
-            round.prepare().await.inspect(|()| round.post());
-        } else if let Some(most) = self.most_for_flat(&round, operation).filter(|&most| heading.len <= most) {
+        let open_shortcut = |most| {
             if self.is_predictable && call.level().is_none() && !call.selection().is_observed {
                 board.open_shortcut(heading.kind, most);
             }
+        };
+        if heading.moves_nothing() {
+            open_shortcut(0);
+            round.prepare().await.inspect(|()| round.post());
+        } else if let Some(most) = self.most_for_flat(&round, operation).filter(|&most| heading.len <= most) {
+            open_shortcut(most);
             round.observe(operation, "xhc", "flat");
             flat::run(&round, operation).await;
         } else if round.prepare().await.is_some() {
@@ -99,7 +103,13 @@ impl Node {
             is_served = is_served || round.hear_all().await.is_none();
             round.post();
         }
+        let mut owes_progress = round.owes_progress();
         round.end();
+        if owes_progress && call.is_blocking() {
+            call.engine().progress();
+        } else {
+            call.engine().until(|| !std::mem::take(&mut owes_progress)).await;
+        }
         is_served
     }
 

@@ -85,6 +85,7 @@ impl Operation<'_> {
     }
 
     /// The bytes that `tuned`'s rules count, if every rank knows them.
+    #[inline]
     pub fn bytes(&self, ranks: usize) -> Option<usize> {
         match self {
             Self::Barrier => Some(0),
@@ -123,6 +124,7 @@ impl Operation<'_> {
         reduction.operation().predefined().is_none() || !reduction.datatype().uniform().is_some_and(is_exact)
     }
 
+    #[inline]
     pub fn moves_nothing(&self, ranks: usize) -> bool {
         !matches!(self, Self::Barrier) && self.bytes(ranks) == Some(0)
     }

@@ -25,6 +25,11 @@ pub struct Turn<'a> {
 
 impl Turns {
     #[inline(always)]
+    pub fn is_free(&self) -> bool {
+        !self.is_taken.get()
+    }
+
+    #[inline(always)]
     pub fn try_take<'a>(&'a self, engine: &'a Engine) -> Option<Turn<'a>> {
         (!self.is_taken.replace(true)).then(|| Turn { turns: self, engine, number: None })
     }

@@ -6,11 +6,12 @@ use std::rc::Rc;
 use tutti_coll::{Collective, ShortMessage, Ticket};
 use tutti_engine::{Engine, Failure, Outcome};
 
+use crate::check;
 use crate::comm::Comm;
 use crate::error::{Class, Error, Result};
 use crate::handle::{InfoHandle, RequestHandle};
 use crate::process::Process;
-use crate::request::{Kind, Stage};
+use crate::request::{COMPLETED, Kind, Stage};
 
 pub trait Form {
     type Output;
@@ -49,7 +50,11 @@ impl Form for Nonblocking {
 
     #[inline]
     fn launch(self, process: &Process, comm: Rc<Comm>, plan: impl Collective + 'static) -> Result<RequestHandle> {
-        let (engine, ticket, owner) = (process.engine(), Ticket::nonblocking(comm.channel()), comm.clone());
+        let (engine, ticket) = (process.engine(), Ticket::nonblocking(comm.channel()));
+        if !check::is_on() && comm.coll().perform_briefly(engine, ticket, |shortcut| plan.attempt(shortcut)).is_some() {
+            return Ok(COMPLETED);
+        }
+        let owner = comm.clone();
         let task =
             engine.spawn(async move { outcome(comm.coll().perform(engine, comm.channel(), ticket, &plan).await) });
         process.register_request(Kind::Collective(owner, self.0), Stage::Running(task))
@@ -77,11 +82,14 @@ impl Form for Persistent {
         let (engine, ticket): (&'static Engine, _) = (process.engine(), Ticket::persistent(comm.channel()));
         let kept = Rc::new(Kept { comm: comm.clone(), ticket, plan });
         process.persistent_task(self.1, comm, move || {
+            if kept.comm.coll().perform_briefly(engine, ticket, |shortcut| kept.plan.attempt(shortcut)).is_some() {
+                return None;
+            }
             let kept = kept.clone();
-            engine.spawn(async move {
+            Some(engine.spawn(async move {
                 let Kept { comm, plan, .. } = &*kept;
                 outcome(comm.coll().perform(engine, comm.channel(), ticket, plan).await)
-            })
+            }))
         })
     }
 }

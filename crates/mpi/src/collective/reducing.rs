@@ -29,6 +29,7 @@ impl Combine for Reducer {
         Reducer::is_commutative(self)
     }
 
+    #[inline]
     fn predefined(&self) -> Option<tutti_datatype::Operation> {
         Reducer::predefined(self)
     }

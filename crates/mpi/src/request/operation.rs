@@ -46,7 +46,7 @@ struct PersistentTask<F> {
     spawn: F,
 }
 
-impl<F: Fn() -> Request + 'static> Operation for PersistentTask<F> {
+impl<F: Fn() -> Option<Request> + 'static> Operation for PersistentTask<F> {
     fn origin(&self) -> String {
         self.call.to_string()
     }
@@ -56,7 +56,7 @@ impl<F: Fn() -> Request + 'static> Operation for PersistentTask<F> {
     }
 
     fn start(&self, _process: &Process) -> Result<Stage> {
-        Ok(Stage::Running((self.spawn)()))
+        Ok((self.spawn)().into())
     }
 }
 
@@ -66,12 +66,12 @@ impl Process {
         self.register_request(Kind::Other(operation), stage)
     }
 
-    /// A persistent request that calls `spawn` at each start.
+    /// A persistent request that calls `spawn` at each start. `None` means that it is complete already.
     pub fn persistent_task(
         &self,
         call: &'static CallName,
         owner: Rc<impl ErrorOwner + 'static>,
-        spawn: impl Fn() -> Request + 'static,
+        spawn: impl Fn() -> Option<Request> + 'static,
     ) -> Result<RequestHandle> {
         self.register_operation(Rc::new(PersistentTask { call, owner, spawn }), Stage::Inactive)
     }
