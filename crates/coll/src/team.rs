@@ -9,6 +9,7 @@ use tutti_engine::{Channel, Engine, Failure, Lane};
 
 use crate::board::{Board, Shortcut};
 use crate::components::Holdings;
+use crate::components::operation::Operation;
 use crate::locality::Hints;
 use crate::{Call, Collective, Selection};
 
@@ -91,7 +92,7 @@ impl Team {
         }
         let failure = OnceCell::new();
         let call = Call::new::<C>(self, engine, channel, ticket, &failure).blocking(true);
-        if self.selection.components.is_empty() || !self.offer(call, collective) {
+        if !self.selection.components.consider(&call, collective).is_some_and(|it| self.offer(&call, &it)) {
             finish(collective.run(&call));
         }
         failure.into_inner().map_or(Ok(()), Err)
@@ -111,14 +112,15 @@ impl Team {
     }
 
     /// Tries to finish a nonblocking or persistent call at its start. If that fails, a task must `perform` it at once.
+    /// A nonblocking call needs no ticket for this.
     #[inline(always)]
     pub fn perform_briefly(
         &self,
         engine: &Engine,
-        ticket: Ticket,
+        persistent: Option<Ticket>,
         attempt: impl FnOnce(Shortcut<'_>) -> Option<()>,
     ) -> Option<()> {
-        self.holdings.get()?.series.with_idle_board(ticket, |board| attempt(Shortcut::new(board, engine, None)?))
+        self.holdings.get()?.series.with_idle_board(persistent, |board| attempt(Shortcut::new(board, engine, None)?))
     }
 
     #[inline(always)]
@@ -136,7 +138,11 @@ impl Team {
     ) -> Result<(), Box<Failure>> {
         let failure = OnceCell::new();
         let (call, components) = (Call::new::<C>(self, engine, channel, ticket, &failure), &self.selection.components);
-        if components.is_empty() || !Box::pin(components.serve(call, collective.operation())).await {
+        let is_served = match components.consider(&call, collective) {
+            Some(operation) => Box::pin(components.serve(&call, &operation)).await,
+            None => false,
+        };
+        if !is_served {
             collective.run(&call).await;
         }
         failure.into_inner().map_or(Ok(()), Err)
@@ -144,8 +150,8 @@ impl Team {
 
     /// Returns whether a component has served the call.
     #[inline(never)]
-    fn offer(&self, call: Call<'_>, collective: &impl Collective) -> bool {
-        finish(self.selection.components.serve(call, collective.operation()))
+    fn offer(&self, call: &Call<'_>, operation: &Operation<'_>) -> bool {
+        finish(self.selection.components.serve(call, operation))
     }
 }
 

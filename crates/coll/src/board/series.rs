@@ -69,9 +69,13 @@ impl SeriesTable {
 
     /// The board of a call that is not blocking, unless earlier calls still use it.
     #[inline(always)]
-    pub fn with_idle_board<T>(&self, ticket: Ticket, use_it: impl FnOnce(&Board) -> Option<T>) -> Option<T> {
-        let persistent = self.persistent.borrow();
-        let series = if ticket.is_on(Lane::Persistent) { persistent.get(&ticket.tag)? } else { &self.nonblocking };
+    pub fn with_idle_board<T>(
+        &self,
+        persistent: Option<Ticket>,
+        use_it: impl FnOnce(&Board) -> Option<T>,
+    ) -> Option<T> {
+        let kept = persistent.map(|ticket| (self.persistent.borrow(), ticket.tag));
+        let series = if let Some((all, tag)) = &kept { all.get(tag)? } else { &self.nonblocking };
         use_it(series.board().filter(|_| series.turns.is_free())?)
     }
 
@@ -97,13 +101,12 @@ impl Series {
         is_early
     }
 
-    /// The board, which all members set up in the same call. The caller has the turn.
-    pub async fn obtain(&self, call: &Call<'_>, supply: &Supply) -> Option<&Board> {
+    /// Sets up the board, or finds that there is no room, in the same call on all members. The caller has the turn.
+    pub async fn decide(&self, call: &Call<'_>, supply: &Supply) {
         if self.board.get().is_none() {
-            let board = Box::pin(found(call, supply)).await;
+            let board = found(call, supply).await;
             self.board.get_or_init(|| board);
         }
-        self.board()
     }
 }
 

@@ -49,7 +49,7 @@ impl<'a> Slot<'a> {
 
     /// Whether this member's note is known to be free.
     #[inline(always)]
-    pub(super) fn is_free(&self) -> bool {
+    pub(crate) fn is_free(&self) -> bool {
         self.number <= self.board.settled.get() + NOTES
     }
 

@@ -8,6 +8,7 @@ use crate::{Team, Ticket};
 
 impl<'a> Call<'a> {
     /// Another job may have other components, and has its own numbers for nodes.
+    #[inline]
     pub(crate) fn suits_components(&self) -> bool {
         !self.inter && self.size() > 1 && self.engine.is_within_this_job(self.peers)
     }

@@ -26,7 +26,7 @@ use self::turns::Turns;
 use self::ucc::{Seats, Ucc};
 pub use self::ucc::{UccFailure, layouts as ucc_layouts};
 use crate::board::SeriesTable;
-use crate::{Call, Ticket};
+use crate::{Call, Collective, Ticket};
 
 /// Gives the node of a rank of this job.
 pub type NodeMap = Box<dyn Fn(Peer) -> Option<u32>>;
@@ -75,47 +75,45 @@ impl Components {
         Ok(Self(ranked.into_iter().map(|(_, component)| component).collect()))
     }
 
+    /// The arguments of a call that might go to a component.
     #[inline(always)]
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    pub fn consider<'a>(&self, call: &Call<'_>, collective: &'a impl Collective) -> Option<Operation<'a>> {
+        if self.0.is_empty() || !call.suits_components() { None } else { collective.operation() }
     }
 
     /// Runs the call with the first component that takes it. Returns whether one did.
-    pub async fn serve(&self, call: Call<'_>, operation: Option<Operation<'_>>) -> bool {
-        let Some(operation) = operation else { return false };
-        if !call.suits_components() {
-            return false;
-        }
-        let (holdings, moves_nothing) = (call.team().holdings(), operation.moves_nothing(call.size()));
+    pub async fn serve(&self, call: &Call<'_>, operation: &Operation<'_>) -> bool {
+        let holdings = call.team().holdings();
         // UCC tells calls apart by the order in which it gets them.
         let mut turn = None;
         if self.ucc().is_some() && call.is_on_nonblocking_lane() {
-            turn = Some(holdings.turns.take(&call).await);
+            turn = Some(holdings.turns.take(call).await);
         }
         for component in &self.0 {
             match component {
                 Component::Node(node) => {
-                    if *holdings.is_on_one_node.get_or_init(|| self.is_on_one_node(&call))
-                        && node.serve(&call, &operation).await
+                    if node.takes(call, operation)
+                        && *holdings.is_on_one_node.get_or_init(|| self.is_on_one_node(call))
+                        && node.serve(call, operation).await
                     {
                         return true;
                     }
                 }
-                _ if moves_nothing => {}
+                _ if operation.moves_nothing(call.size()) => {}
                 Component::Ucc(ucc) => {
-                    if let Some(running) = Box::pin(ucc.start(&call, &operation)).await {
+                    if let Some(running) = Box::pin(ucc.start(call, operation)).await {
                         drop(turn);
-                        call.team().observe_component(&call, &operation, "ucc", None);
-                        running.finish(&call).await;
+                        call.team().observe_component(call, operation, "ucc", None);
+                        running.finish(call).await;
                         return true;
                     }
                 }
                 Component::Han(han) => {
                     let hierarchy = holdings.hierarchy.get_or_init(|| Hierarchy::new(call.channel(), &han.nodes));
-                    if let Some(hierarchy) = hierarchy.as_ref().filter(|it| han::gains(it, &operation)) {
+                    if let Some(hierarchy) = hierarchy.as_ref().filter(|it| han::gains(it, operation)) {
                         let _turn = turn.take().filter(|_| han.ucc.is_some());
-                        call.team().observe_component(&call, &operation, "han", Some("two_level"));
-                        Box::pin(han.run(&call, hierarchy, &operation)).await;
+                        call.team().observe_component(call, operation, "han", Some("two_level"));
+                        Box::pin(han.run(call, hierarchy, operation)).await;
                         return true;
                     }
                 }

@@ -47,30 +47,31 @@ impl Node {
         both.into_iter().filter_map(make).collect()
     }
 
-    /// Returns whether it has served the call, whose ranks must be on this node.
+    /// Returns whether it has served a call that it `takes`, and whose ranks are on this node.
     pub async fn serve(&self, call: &Call<'_>, operation: &Operation<'_>) -> bool {
-        if !self.takes(call, operation) {
-            return false;
-        }
         let table = &call.team().holdings().series;
         let of_tasks = table.of_tasks(call.series());
         let series = of_tasks.as_deref().unwrap_or(table.blocking());
         // Floating-point sums depend on their order, which must not change from one call to the next.
-        let patience = if call.size() > 2 && operation.may_round() { 0 } else { self.patience };
-        if series.is_refused() || series.puts_off(patience) {
+        let patience = || if call.size() > 2 && operation.may_round() { 0 } else { self.patience };
+        if series.board().is_none() && (series.is_refused() || series.puts_off(patience())) {
             return false;
         }
         // Within a level, `han` has taken the turn for the whole call.
         let takes_turn = of_tasks.is_some() && call.level().is_none();
         let _turn = if takes_turn { Some(series.turns.take(call).await) } else { None };
-        match series.obtain(call, &self.supply).await {
+        if series.board().is_none() {
+            Box::pin(series.decide(call, &self.supply)).await;
+        }
+        match series.board() {
             Some(board) => self.run(call, board, operation).await,
             None => false,
         }
     }
 
     /// Lengths play no part: ranks that disagree about them must meet on the board to find that out.
-    fn takes(&self, call: &Call<'_>, operation: &Operation<'_>) -> bool {
+    #[inline]
+    pub fn takes(&self, call: &Call<'_>, operation: &Operation<'_>) -> bool {
         let suits = match &self.method {
             Method::Xhc(xhc) => xhc.takes(operation),
             Method::Acoll(acoll) => acoll.takes(call, operation),
@@ -94,7 +95,7 @@ impl Node {
             open_shortcut(most);
             round.observe(operation, "xhc", "flat");
             flat::run(&round, operation).await;
-        } else if round.prepare().await.is_some() {
+        } else if round.is_free() || round.prepare().await.is_some() {
             is_served = match &self.method {
                 Method::Xhc(xhc) => xhc.run(&round, operation).await,
                 Method::Acoll(acoll) => acoll.run(&round, operation).await,
@@ -107,7 +108,7 @@ impl Node {
         round.end();
         if owes_progress && call.is_blocking() {
             call.engine().progress();
-        } else {
+        } else if owes_progress {
             call.engine().until(|| !std::mem::take(&mut owes_progress)).await;
         }
         is_served

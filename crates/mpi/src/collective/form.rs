@@ -51,7 +51,7 @@ impl Form for Nonblocking {
     #[inline]
     fn launch(self, process: &Process, comm: Rc<Comm>, plan: impl Collective + 'static) -> Result<RequestHandle> {
         let (engine, ticket) = (process.engine(), Ticket::nonblocking(comm.channel()));
-        if !check::is_on() && comm.coll().perform_briefly(engine, ticket, |shortcut| plan.attempt(shortcut)).is_some() {
+        if !check::is_on() && comm.coll().perform_briefly(engine, None, |shortcut| plan.attempt(shortcut)).is_some() {
             return Ok(COMPLETED);
         }
         let owner = comm.clone();
@@ -82,7 +82,8 @@ impl Form for Persistent {
         let (engine, ticket): (&'static Engine, _) = (process.engine(), Ticket::persistent(comm.channel()));
         let kept = Rc::new(Kept { comm: comm.clone(), ticket, plan });
         process.persistent_task(self.1, comm, move || {
-            if kept.comm.coll().perform_briefly(engine, ticket, |shortcut| kept.plan.attempt(shortcut)).is_some() {
+            if kept.comm.coll().perform_briefly(engine, Some(ticket), |shortcut| kept.plan.attempt(shortcut)).is_some()
+            {
                 return None;
             }
             let kept = kept.clone();

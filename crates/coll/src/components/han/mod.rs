@@ -69,7 +69,7 @@ impl Han {
         let series = call.team().holdings().series.of_tasks(call.series()).filter(|_| !self.within.is_empty());
         let _turn = if let Some(series) = &series { Some(series.turns.take(call).await) } else { None };
         match operation {
-            Operation::Barrier => levels.barrier().await,
+            Operation::Barrier => Box::pin(levels.barrier()).await,
             Operation::Bcast { buffer, root } => Box::pin(levels.bcast(buffer, *root)).await,
             Operation::Reduce { reduction, root } => Box::pin(levels.reduce(reduction, *root)).await,
             Operation::Allreduce(reduction) => Box::pin(levels.allreduce(reduction)).await,
@@ -119,7 +119,7 @@ impl Levels<'_> {
             && call.size() > 1
             && let Some(operation) = collective.operation()
         {
-            for node in &self.han.within {
+            for node in self.han.within.iter().filter(|node| node.takes(&call, &operation)) {
                 if Box::pin(node.serve(&call, &operation)).await {
                     return;
                 }
@@ -145,7 +145,11 @@ impl Levels<'_> {
     /// A leader hears from its node, meets the other leaders, and releases its node.
     async fn barrier(&self) {
         let node = self.call.on_level(&self.hierarchy.within);
-        if self.is_leader() {
+        if self.han.within.iter().any(|component| component.takes(&node, &Operation::Barrier)) {
+            self.within(Barrier).await;
+            self.between(Barrier).await;
+            self.within(Barrier).await;
+        } else if self.is_leader() {
             signal_and_await(&node, 0..0, 1..node.size()).await;
             self.between(Barrier).await;
             signal_and_await(&node, 1..node.size(), 0..0).await;
