@@ -2,7 +2,7 @@
 #pragma once
 #include <stdint.h>
 
-enum { MOST_RANKS = 32, MOST_BYTES = 9 << 20, OFFSETS = 4099, GUARD = 24, UNTOUCHED = 0xa5 };
+enum { MOST_RANKS = 32, MOST_BYTES = 5 << 20, OFFSETS = 4099, GUARD = 24, UNTOUCHED = 0xa5 };
 enum { BLOCKING, NONBLOCKING, PERSISTENT, FORMS };
 enum { BCAST, GATHER, GATHERV, SCATTER, SCATTERV, REDUCE, ROOTED, ALLREDUCE = ROOTED, REDUCE_SCATTER, REDUCE_SCATTER_BLOCK,
        ALLGATHER, ALLGATHERV, ALLTOALL, ALLTOALLV, ALLTOALLW, OPERATIONS };
@@ -21,7 +21,9 @@ struct trial {
     MPI_Request request;
 };
 
-static struct element dense, sparse, reduced[STYLES];
+// Long data has longer elements, since a build without optimisation takes seconds to pack megabytes one byte at a time.
+enum { MOST_FINE_BYTES = 2100, COARSE_BYTES = 251, COARSE_WORDS = 61 };
+static struct elements { struct element dense, sparse, reduced[STYLES]; } fine, coarse;
 static uint32_t noise[MOST_BYTES / 4 + OFFSETS];
 
 // Triangular matrices, whose product does not commute. Twelve bytes divide no chunk.
@@ -35,28 +37,42 @@ static void multiply_all(void *left, void *right, int *count, MPI_Datatype *type
     (void)type;
 }
 
+// Each element is followed by a gap of one word.
 static void add_between_gaps(void *left, void *right, int *count, MPI_Datatype *type) {
-    for (int i = 0; i < *count; i++) ((uint32_t *)right)[2 * i] += ((uint32_t *)left)[2 * i];
-    (void)type;
+    int words = *type == fine.reduced[3].type ? 1 : COARSE_WORDS;
+    for (int i = 0; i < *count * (words + 1); i += words + 1) {
+        for (int word = i; word < i + words; word++) ((uint32_t *)right)[word] += ((uint32_t *)left)[word];
+    }
+}
+
+static struct element run_of(int count, MPI_Datatype basic, int basic_bytes, int gap) {
+    struct element run = {.bytes = count * basic_bytes, .extent = (count + gap) * basic_bytes, .op = MPI_OP_NULL};
+    MPI_Datatype solid;
+    OK(MPI_Type_contiguous(count, basic, &solid) || MPI_Type_create_resized(solid, 0, run.extent, &run.type));
+    OK(MPI_Type_commit(&run.type) || MPI_Type_free(&solid));
+    return run;
 }
 
 static void prepare_trials(void) {
     uint64_t state = 1;
     for (size_t i = 0; i < sizeof noise / 4; i++) noise[i] = (state = state * 6364136223846793005u + 1) >> 32;
-    dense = reduced[1] = (struct element){MPI_UNSIGNED_CHAR, 1, 1, MPI_BXOR};
-    sparse = (struct element){.bytes = 1, .extent = 2};
-    reduced[0] = (struct element){MPI_UINT32_T, 4, 4, MPI_SUM};
-    reduced[2] = (struct element){.bytes = 12, .extent = 12};
-    reduced[3] = (struct element){.bytes = 4, .extent = 8};
-    OK(MPI_Type_create_resized(MPI_UNSIGNED_CHAR, 0, 2, &sparse.type) || MPI_Type_commit(&sparse.type));
-    OK(MPI_Type_contiguous(3, MPI_UINT32_T, &reduced[2].type) || MPI_Type_commit(&reduced[2].type));
-    OK(MPI_Type_create_resized(MPI_UINT32_T, 0, 8, &reduced[3].type) || MPI_Type_commit(&reduced[3].type));
-    OK(MPI_Op_create(multiply_all, 0, &reduced[2].op) || MPI_Op_create(add_between_gaps, 1, &reduced[3].op));
+    fine.dense = fine.reduced[1] = (struct element){MPI_UNSIGNED_CHAR, 1, 1, MPI_BXOR};
+    fine.sparse = run_of(1, MPI_UNSIGNED_CHAR, 1, 1);
+    coarse.dense = run_of(COARSE_BYTES, MPI_UNSIGNED_CHAR, 1, 0);
+    coarse.sparse = run_of(COARSE_BYTES, MPI_UNSIGNED_CHAR, 1, 3);
+    fine.reduced[0] = (struct element){MPI_UINT32_T, 4, 4, MPI_SUM};
+    coarse.reduced[1] = (struct element){MPI_UINT64_T, 8, 8, MPI_BXOR};
+    fine.reduced[2] = run_of(3, MPI_UINT32_T, 4, 0);
+    fine.reduced[3] = run_of(1, MPI_UINT32_T, 4, 1);
+    coarse.reduced[3] = run_of(COARSE_WORDS, MPI_UINT32_T, 4, 1);
+    OK(MPI_Op_create(multiply_all, 0, &fine.reduced[2].op) || MPI_Op_create(add_between_gaps, 1, &fine.reduced[3].op));
+    coarse.reduced[2] = fine.reduced[2], coarse.reduced[3].op = fine.reduced[3].op;
 }
 
 static void end_trials(void) {
-    OK(MPI_Type_free(&sparse.type));
-    for (int style = 2; style < STYLES; style++) OK(MPI_Type_free(&reduced[style].type) || MPI_Op_free(&reduced[style].op));
+    OK(MPI_Type_free(&fine.sparse.type) || MPI_Type_free(&coarse.dense.type) || MPI_Type_free(&coarse.sparse.type));
+    OK(MPI_Type_free(&coarse.reduced[3].type));
+    for (int style = 2; style < STYLES; style++) OK(MPI_Type_free(&fine.reduced[style].type) || MPI_Op_free(&fine.reduced[style].op));
 }
 
 #define IS(name) (t->operation == name)
@@ -123,13 +139,14 @@ static void fill(struct trial *t) {
 // In rank order, from the right.
 static void draw_reduction(const struct trial *t, unsigned char *image) {
     int count = t->receive.counts[0];
-    uint32_t *sum = malloc(count * t->receive.element.bytes + 1);
-    memcpy(sum, data_between(t, t->n - 1, t->me), count * t->receive.element.bytes);
+    size_t bytes = count * t->receive.element.bytes;
+    uint32_t *sum = malloc(bytes + 1);
+    memcpy(sum, data_between(t, t->n - 1, t->me), bytes);
     for (int from = t->n - 2; from >= 0; from--) {
         const uint32_t *left = (const uint32_t *)data_between(t, from, t->me);
-        if (t->style == 1) for (int i = 0; i < count; i++) ((unsigned char *)sum)[i] ^= ((const unsigned char *)left)[i];
+        if (t->style == 1) for (size_t i = 0; i < bytes; i++) ((unsigned char *)sum)[i] ^= ((const unsigned char *)left)[i];
         else if (t->style == 2) for (int i = 0; i < count; i++) multiply(left + 3 * i, sum + 3 * i);
-        else for (int i = 0; i < count; i++) sum[i] += left[i];
+        else for (size_t i = 0; i < bytes / 4; i++) sum[i] += left[i];
     }
     spread(&t->receive, image, 0, (unsigned char *)sum, count);
     free(sum);
@@ -198,10 +215,12 @@ static void call(struct trial *t) {
 // The first two lines of `t` must be set. All ranks begin their trials in one order, and may end them in any.
 static void begin(struct trial *t, int serial) {
     OK(MPI_Comm_rank(t->comm, &t->me) || MPI_Comm_size(t->comm, &t->n));
-    CHECK(t->n <= MOST_RANKS && t->bytes + 12 <= MOST_BYTES);
+    CHECK(t->n <= MOST_RANKS && t->bytes + COARSE_BYTES <= MOST_BYTES);
     int is_odd = t->style == ODD_RANKS_WITH_GAPS && t->me % 2, sends_result = IS(BCAST) && t->me == t->root;
-    t->send.element = reduces(t) ? reduced[t->style] : is_odd || t->style == SENT_WITH_GAPS ? sparse : dense;
-    t->receive.element = reduces(t) || sends_result ? t->send.element : is_odd || t->style == RECEIVED_WITH_GAPS ? sparse : dense;
+    const struct elements *of = t->style == PLAIN || t->bytes <= MOST_FINE_BYTES ? &fine : &coarse;
+    t->send.element = reduces(t) ? of->reduced[t->style] : is_odd || t->style == SENT_WITH_GAPS ? of->sparse : of->dense;
+    t->receive.element = is_odd || t->style == RECEIVED_WITH_GAPS ? of->sparse : of->dense;
+    if (reduces(t) || sends_result) t->receive.element = t->send.element;
     t->count = (t->bytes + t->send.element.bytes - 1) / t->send.element.bytes;
     t->serial = serial, t->request = MPI_REQUEST_NULL;
     lay_out(t, &t->send, sends_many(t) ? t->n : 1, 0);

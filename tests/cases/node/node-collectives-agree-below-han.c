@@ -1,7 +1,7 @@
 // The same holds on two nodes, each with a hierarchy of its own.
 // area: coll
 // ranks: 7
-// compile: -O2 -DBUDGET=(256<<10)
+// compile: -O2 -DBUDGET=(256<<10) -DTHINNING=5
 // within: 300
 // valgrind: never, it would take an hour
 // flags: --mca coll_base_verbose 1 --mca pretend_nodes 2 --mca pretend_topology "l3:2 core:2" --mca coll_han_segment_size 20000

@@ -1,7 +1,7 @@
 // The same holds where groups differ in size or interleave, and where small chunks make pipelines long.
 // area: coll
 // ranks: 7
-// compile: -O2 -DBUDGET=(256<<10)
+// compile: -O2 -DBUDGET=(256<<10) -DTHINNING=5
 // within: 300
 // valgrind: never, it would take an hour
 // flags: --mca coll_base_verbose 1 --mca pretend_topology "package:2 numa:2 l3:1 core:3" --mca coll_xhc_chunk_size 1000,4KiB,600 --mca coll_xhc_cico_max 0 --mca coll_acoll_chunk_size 1000 --mca coll_acoll_cico_max 100

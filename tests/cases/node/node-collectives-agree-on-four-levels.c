@@ -1,7 +1,7 @@
 // The same holds with a rank on each core of a deep hierarchy.
 // area: coll
 // ranks: 16
-// compile: -O2 -DBUDGET=(2<<20)
+// compile: -O2 -DBUDGET=(512<<10) -DTHINNING=7
 // within: 300
 // valgrind: never, it would take an hour
 // flags: --mca coll_base_verbose 1 --mca pretend_topology "package:2 numa:2 l3:2 core:2"

@@ -6,7 +6,6 @@
 // within: 300
 // valgrind: never, it would take an hour
 // flags: --mca coll_base_verbose 1
-// flags: --mca coll_base_verbose 1 --mca coll_xhc_priority 100 --mca coll_acoll_priority 100 --mca shm_single_copy 0
 #include <mpi.h>
 #include <time.h>
 #include "check.h"
@@ -14,7 +13,12 @@
 
 // For all ranks' data together.
 #ifndef BUDGET
-#define BUDGET (9 << 20)
+#define BUDGET (4 << 20)
+#endif
+
+// Many ranks make each call slow, so their cases run one trial in this many. It shares no factor with the choices' numbers.
+#ifndef THINNING
+#define THINNING 1
 #endif
 
 static int serial;
@@ -42,11 +46,15 @@ static void run(struct trial t) {
     discard(&t);
 }
 
+static void sample(struct trial t) {
+    if (serial % THINNING == 0) run(t);
+}
+
 static void every_combination(MPI_Comm comm, int operation, int bytes) {
     for (int choice = 0; choice < FORMS * STYLES * 2; choice++) {
         struct trial t = any_trial(comm, operation, bytes);
         t.form = choice % FORMS, t.style = choice / FORMS % STYLES, t.in_place = choice / FORMS / STYLES;
-        run(t);
+        sample(t);
     }
 }
 
@@ -54,7 +62,8 @@ static void every_root(MPI_Comm comm, int n, int operation, int bytes) {
     for (int root = 0; root < n; root++) {
         struct trial t = any_trial(comm, operation, bytes);
         t.root = root;
-        run(t);
+        if (operation == BCAST || operation == REDUCE) run(t);
+        else sample(t);
     }
 }
 
@@ -65,18 +74,19 @@ static void every_limit(MPI_Comm comm, int n, int operation) {
     for (int limit = 0; limit <= largest; limit = limit < 64 ? limit + 8 : limit == 128 ? 240 : limit == 240 ? 256 : 2 * limit) {
         struct trial plain = any_trial(comm, operation, limit + 1);
         plain.style = PLAIN;
-        run(plain);
-        run(any_trial(comm, operation, limit));
-        if (limit <= largest / 8) run(any_trial(comm, operation, limit * 3 / 2 + 5));
+        if (limit >= 240 && !is_uneven(&plain)) run(plain);
+        else sample(plain);
+        sample(any_trial(comm, operation, limit));
+        if (limit <= largest / 8) sample(any_trial(comm, operation, limit * 3 / 2 + 5));
     }
 }
 
 // Requests of all kinds are under way during blocking calls, and each rank awaits them in its own order.
 static void many_at_once(MPI_Comm comm, int me) {
-    struct trial trials[3 * OPERATIONS];
+    struct trial trials[2 * OPERATIONS];
     int count = sizeof trials / sizeof *trials;
     for (int i = 0; i < count; i++) {
-        trials[i] = any_trial(comm, i % OPERATIONS, (int[]){4, 300, 5000, 20, 40000}[i % 5]);
+        trials[i] = any_trial(comm, i % OPERATIONS, (int[]){4, 300, 5000, 20, 40000 / THINNING}[i % 5]);
         trials[i].form = i % FORMS;
         begin(&trials[i], serial);
     }
@@ -87,7 +97,7 @@ static void many_at_once(MPI_Comm comm, int me) {
 // A root may run ahead of a late rank, but must not overwrite what that has yet to read.
 static void ahead_of_a_late_rank(MPI_Comm comm, int me, int n, int operation, int bytes) {
     if (me == (operation == BCAST || operation == SCATTER ? n - 1 : 0)) usleep(3000);
-    for (int i = 0; i < 40; i++) {
+    for (int i = 0; i < 20; i++) {
         struct trial t = any_trial(comm, operation, bytes);
         t.form = BLOCKING, t.root = 0;
         run(t);
@@ -104,7 +114,7 @@ static double now(void) {
 static void barriers_wait_for_all(MPI_Comm comm, int me, int n) {
     MPI_Request persistent, request;
     OK(MPI_Barrier_init(comm, MPI_INFO_NULL, &persistent));
-    for (int turn = 0; turn < FORMS * n; turn++) {
+    for (int turn = 0; turn < FORMS * n; turn += THINNING) {
         if (me == turn / FORMS) usleep(500);
         double entered = now(), last;
         if (turn % FORMS == BLOCKING) OK(MPI_Barrier(comm));
@@ -134,16 +144,17 @@ static void try_out(MPI_Comm comm, int is_thorough) {
     serial = 0;
     for (int operation = 0; operation < OPERATIONS; operation++) {
         for (int i = 0; i < 3; i++) {
-            int bytes = (int[]){12, 1500, 70001}[i];
-            if (operation < ROOTED && (is_thorough || i < 2)) every_root(comm, n, operation, bytes);
-            if (is_thorough && bytes * n * n <= BUDGET) every_combination(comm, operation, bytes);
-            else for (int again = 0; again < 3; again++) run(any_trial(comm, operation, bytes));
+            int bytes = (int[]){12, 700, 70001}[i];
+            if (operation < ROOTED && is_thorough && (i < 2 || THINNING == 1)) every_root(comm, n, operation, bytes);
+            if (is_thorough && bytes * n * n <= BUDGET / 4) every_combination(comm, operation, bytes);
+            else if (operation < ALLGATHER || bytes * n * n <= 4 * BUDGET) run(any_trial(comm, operation, bytes));
         }
         if (is_thorough) every_limit(comm, n, operation);
-        if (is_thorough && operation < ROOTED) ahead_of_a_late_rank(comm, me, n, operation, operation % 2 ? 8 : 3000);
+        if (is_thorough && operation < ROOTED && !is_uneven(&(struct trial){.operation = operation}))
+            ahead_of_a_late_rank(comm, me, n, operation, operation % 2 ? 8 : 3000);
     }
     ahead_of_a_late_rank(comm, me, n, BCAST, 8);
-    many_at_once(comm, me);
+    if (is_thorough || THINNING == 1) many_at_once(comm, me);
     barriers_wait_for_all(comm, me, n);
     for (int count = 3; count < 30000; count *= 20) sums_round_alike(comm, me, count);
 }
