@@ -4,6 +4,6 @@
 // compile: -O2 -DBUDGET=(256<<10) -DTHINNING=5
 // within: 300
 // valgrind: never, it would take an hour
-// flags: --mca coll_base_verbose 1 --mca pretend_nodes 2 --mca pretend_topology "l3:2 core:2" --mca coll_han_segment_size 20000
+// flags: --mca coll_base_verbose 1 --mca coll_board_after_calls 0 --mca pretend_nodes 2 --mca pretend_topology "l3:2 core:2" --mca coll_han_segment_size 20000
 // stderr: allreduce of .* 7 ranks: component han
 #include "node-collectives-agree-on-one-level.c"

@@ -4,5 +4,5 @@
 // compile: -O2 -DBUDGET=(512<<10) -DTHINNING=7
 // within: 300
 // valgrind: never, it would take an hour
-// flags: --mca coll_base_verbose 1 --mca pretend_topology "package:2 numa:2 l3:2 core:2"
+// flags: --mca coll_base_verbose 1 --mca coll_board_after_calls 0 --mca pretend_topology "package:2 numa:2 l3:2 core:2"
 #include "node-collectives-agree-on-one-level.c"
