@@ -29,5 +29,6 @@ pub fn build(name: &str, own_constants: &str) -> io::Result<()> {
     fs::write(folder.join("own.rs"), constants::as_rust(&own) + &classes)?;
     fs::write(folder.join("neutral.rs"), constants::as_rust(&neutral))?;
     fs::write(folder.join("fortran.rs"), fortran_entry::generate(&implemented, &own, fortran_entry::Abi::named(name)))?;
-    fs::write(folder.join("entry_points.rs"), entry_points::generate(&implemented, &own))
+    let short = handlers::with_short_path(Path::new(HANDLERS))?;
+    fs::write(folder.join("entry_points.rs"), entry_points::generate(&implemented, &own, &short))
 }

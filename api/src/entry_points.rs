@@ -2,13 +2,17 @@
 //!
 //! The text is the same for every ABI. It uses `tutti_capi::arguments` and the including crate's module `c`.
 
+use std::collections::HashSet;
+
 use crate::constants::Constant;
 use crate::kind::Shape;
 use crate::table::{Direction, Form, Function, Length, Needs, Parameter};
 
-pub fn generate(functions: &[&Function], constants: &[Constant]) -> String {
+/// `short` names the handlers that have a short path.
+pub fn generate(functions: &[&Function], constants: &[Constant], short: &HashSet<String>) -> String {
     let forms = functions.iter().flat_map(|function| function.forms().iter().map(move |&form| (function, form)));
-    forms.map(|(function, form)| EntryPoint { function, form, constants }.text()).collect()
+    let has_short_path = |function: &Function| short.contains(&function.handler_name());
+    forms.map(|(function, form)| EntryPoint { function, form, constants }.text(has_short_path(function))).collect()
 }
 
 /// `MPIX_x` and `PMPIX_x`, for a function that an ABI had as an extension before the standard took it in.
@@ -39,28 +43,42 @@ struct EntryPoint<'a> {
 
 impl EntryPoint<'_> {
     /// `MPI_x` forwards to `PMPI_x`, because an alias would vanish from a `cdylib`'s exports.
-    fn text(&self) -> String {
+    fn text(&self, has_short_path: bool) -> String {
         // A callee may leave variable arguments unread, so they need no declaration.
         let parameters = || self.function.parameters_of(self.form).filter(|parameter| parameter.kind.name != "varargs");
         let list = join(parameters().map(|parameter| format!("{}: {}", parameter.name, self.wire_type(parameter))));
         let names = join(parameters().map(|parameter| parameter.name.clone()));
         let returns = self.function.returns.map_or("c::ErrorCode", |kind| kind.wire[0]);
         let signature = format!("{}({list}) -> {returns}", self.function.c_name(self.form));
+        let mut body = self.body();
+        if has_short_path {
+            // With the same arguments, so that going there is a jump.
+            body = format!(
+                "#[inline(never)] unsafe extern \"C-unwind\" fn in_full({list}) -> {returns} {{ unsafe {{ {body} }} }} \
+                 match enter_short(#[inline(always)] |process| {}) {{ \
+                 Some(code) => CValue::store(code), None => in_full({names}) }}",
+                self.call_in("short").replace('?', ".ok()?"),
+            );
+        }
         format!(
-            "#[unsafe(no_mangle)]\npub unsafe extern \"C-unwind\" fn P{signature} {{\n    unsafe {{ {} }}\n}}\n\
+            "#[unsafe(no_mangle)]\npub unsafe extern \"C-unwind\" fn P{signature} {{\n    unsafe {{ {body} }}\n}}\n\
              #[unsafe(no_mangle)]\nunsafe extern \"C-unwind\" fn {signature} {{\n    unsafe {{ P{}({names}) }}\n}}\n",
-            self.body(),
             self.function.c_name(self.form),
         )
     }
 
-    fn body(&self) -> String {
+    fn call_in(&self, module: &str) -> String {
         let function = self.function;
         let process = (function.needs != Needs::Nothing).then(|| "process".to_owned());
         let large = function.sized.then(|| (self.form == Form::Large).to_string());
         let arguments =
             join(process.into_iter().chain(large).chain(function.handled().map(|parameter| self.argument(parameter))));
-        let call = format!("tutti_capi::{}::{}({arguments})", function.chapter, function.handler_name());
+        format!("tutti_capi::{module}::{}({arguments})", function.handler_name())
+    }
+
+    fn body(&self) -> String {
+        let function = self.function;
+        let call = self.call_in(function.chapter);
         if let Some(kind) = function.returns {
             let call = if kind.neutral.ends_with("Handle") { format!("{call} as {}", kind.neutral) } else { call };
             return format!("CValue::store({call})");

@@ -19,6 +19,13 @@ pub fn implemented<'a>(functions: &'a [Function], sources: &Path) -> io::Result<
     Ok(found)
 }
 
+/// The names of the handlers that have a short path.
+pub fn with_short_path(sources: &Path) -> io::Result<HashSet<String>> {
+    let module = sources.join("short");
+    let text = read_all(&module.with_extension("rs"))? + &read_all(&module)?;
+    Ok(text.lines().filter_map(defined_name).map(Into::into).collect())
+}
+
 fn read_all(path: &Path) -> io::Result<String> {
     if path.is_dir() {
         fs::read_dir(path)?.map(|entry| read_all(&entry?.path())).collect()

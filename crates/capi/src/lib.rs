@@ -65,6 +65,7 @@ pub mod partitioned;
 pub mod removed;
 pub mod request;
 pub mod session;
+pub mod short;
 pub mod status;
 pub mod tools;
 pub mod topology;

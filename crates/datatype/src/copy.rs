@@ -124,6 +124,8 @@ pub(crate) unsafe fn copy_run(from: *const u8, to: *mut u8, len: usize) {
             4..8 => copy_ends::<4>(from, to, len),
             #[cfg(target_arch = "x86_64")]
             LEAST_LOOPED..=MOST_LOOPED => copy_medium(from, to, len),
+            2..4 => copy_ends::<2>(from, to, len),
+            1 => copy_nonoverlapping(from, to, 1),
             _ => copy_nonoverlapping(from, to, len),
         }
     }

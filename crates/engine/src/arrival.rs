@@ -1,5 +1,6 @@
 //! What each packet does when it arrives.
 
+use tutti_sys::clock;
 use tutti_transport::Packet;
 
 use crate::engine::State;
@@ -11,6 +12,8 @@ use crate::{Envelope, Failure, Message, Outcome, Peer, Request};
 
 /// The most packets taken from one queue in a row, so that a busy sender starves no other.
 const TURN: usize = 256;
+/// In a burst, slots are fetched this far ahead.
+const LOOK_AHEAD: u32 = 6;
 
 impl State {
     /// Handles packets that have arrived, and returns whether there were any.
@@ -19,7 +22,7 @@ impl State {
         let mut has_received = false;
         let mut inlet = 0;
         while inlet < self.shm.inlets() {
-            if self.shm.peek(inlet).is_some() {
+            if self.shm.has_packet(inlet) {
                 self.take_turn(inlet);
                 has_received = true;
             }
@@ -34,7 +37,12 @@ impl State {
     #[inline(never)]
     fn take_turn(&mut self, inlet: usize) {
         self.may_post_more = false;
-        for _ in 0..TURN {
+        let mut left = TURN;
+        loop {
+            left = self.take_burst(inlet, left);
+            if left == 0 || self.may_post_more && self.posted.is_empty() {
+                return;
+            }
             let Some(packet) = self.shm.peek(inlet) else { return };
             let envelope = Envelope::of(packet.header);
             if packet.header.kind == wire::EAGER
@@ -42,15 +50,48 @@ impl State {
             {
                 // SAFETY: the packet has not been consumed.
                 unsafe { self.fill(receive, envelope, packet.payload, packet.len) };
+            } else if self.may_post_more {
+                // A packet that stays in the queue until its receive is posted is copied once instead of twice.
+                return;
             } else {
                 self.handle_other(inlet);
             }
-            self.shm.consume(inlet, packet.len);
-            // A packet that stays in the queue until its receive is posted is copied once instead of twice.
-            if self.may_post_more {
+            self.shm.consume(inlet);
+            left -= 1;
+            if self.may_post_more && self.posted.is_empty() {
                 return;
             }
         }
+    }
+
+    /// Takes eager messages for as long as each has a plain receive, and returns how many of `left` remain.
+    #[inline(always)]
+    fn take_burst(&mut self, inlet: usize, mut left: usize) -> usize {
+        let (mut inlet, at_first) = (self.shm.inlet(inlet), left);
+        while left != 0
+            && !self.posted.is_empty()
+            && let Some(packet) = inlet.peek().filter(|packet| packet.header.kind == wire::EAGER)
+            && let (sent, len) = (Envelope::of(packet.header), packet.len)
+            && let Some((receive, entry)) = self.posted.take_plain(&mut self.requests, sent, len)
+        {
+            match at_first - left {
+                0 => {}
+                1 => (1..=LOOK_AHEAD).for_each(|distance| inlet.look_ahead(distance)),
+                _ => inlet.look_ahead(LOOK_AHEAD),
+            }
+            (entry.outcome.source, entry.outcome.tag, entry.outcome.len) = (sent.source, sent.tag, len);
+            entry.stage = Stage::Complete;
+            // SAFETY: the receive has room, and the packet has not been popped.
+            unsafe { entry.buffer.unpack(0, packet.payload, len) };
+            self.may_post_more |= receive == self.awaited;
+            inlet.pop();
+            left -= 1;
+        }
+        if left != at_first {
+            inlet.finish();
+            self.may_post_more |= self.posted.is_empty();
+        }
+        left
     }
 
     /// Looks at the packet again, so that the common case can keep it in registers.
@@ -123,6 +164,7 @@ impl State {
         }
         entry.position += len as u64;
         if offset + len == entry.outcome.len {
+            self.contests.note_arrival(receive, clock::now);
             self.complete(receive.index());
         }
     }
@@ -138,11 +180,17 @@ impl State {
                 let entry = &mut self.requests[request.index()];
                 (entry.stage, entry.position) = (Stage::Streaming, 0);
                 let len = entry.buffer.len().min(note.payload[0] as usize);
+                let is_mutual = note.payload[2] != 0;
                 if note.payload[1] == 0 || !self.send_bulk(request, other_token, len) {
-                    self.outbox.push_stream(from, Stream { send: request, receive: other_token, len });
+                    self.outbox.push_stream(from, Stream { send: request, receive: other_token, len, is_mutual });
                 }
             }
             (wire::GRANT, _) => self.notify(from, Note::about(wire::WITHDRAWN, other_token)),
+            (wire::ASSIST, Stage::Offered) => {
+                self.assist(request.index(), from, other_token, note.payload.map(|word| word as usize));
+            }
+            (wire::ASSISTED, Stage::Assisted) => self.on_assisted(request.index(), from, other_token != 0),
+            (wire::TAKEN, Stage::Offered) if other_token > self.requests[request.index()].position => {}
             (wire::TAKEN, Stage::Offered | Stage::Streaming) => self.complete(request.index()),
             (wire::CANCELLED, Stage::Offered) => self.complete_cancelled(request.index()),
             (wire::WITHDRAWN, Stage::Receiving) => self.fail(request.index(), Failure::Abandoned),

@@ -11,9 +11,10 @@ use tutti_params::Params;
 use tutti_sys::lock::BiasedLock;
 use tutti_transport::shm::Shm;
 use tutti_transport::sim::Mailbox;
-use tutti_transport::{INLINE_PAYLOAD, MAX_PAYLOAD};
 
+use crate::contest::Contests;
 use crate::far::Far;
+use crate::limits::Limits;
 use crate::meter::Meter;
 use crate::outbox::Outbox;
 use crate::posted::Posted;
@@ -85,6 +86,7 @@ pub(crate) struct State {
     pub unexpected: Unexpected,
     pub outbox: Outbox,
     pub remote: Remote,
+    pub contests: Box<Contests>,
     /// Tasks whose requests have completed.
     pub ready: VecDeque<Request>,
     /// Tasks that watch something other than a request.
@@ -96,18 +98,6 @@ pub(crate) struct State {
     /// Something has completed whose owner is likely to post a receive next.
     pub may_post_more: bool,
     pub is_congested: bool,
-}
-
-#[derive(Default)]
-pub(crate) struct Limits {
-    /// The largest message that is eager for every peer, however congested.
-    pub always_eager: usize,
-    pub eager: usize,
-    pub far_eager: usize,
-    pub single_copy: bool,
-    /// The smallest message that the kernel is asked to copy without trying a stream first.
-    pub single_copy_from: usize,
-    pub unexpected_payload: usize,
 }
 
 impl Engine {
@@ -134,6 +124,7 @@ impl Engine {
             unexpected: Unexpected::new(),
             outbox: Outbox::default(),
             remote: Remote::default(),
+            contests: Box::default(),
             ready: VecDeque::new(),
             watching: VecDeque::new(),
             flags_seen: 0,
@@ -169,14 +160,7 @@ impl Engine {
     /// Ranks may differ in all of these at any moment: a packet says which protocol it belongs to.
     pub fn configure(&self, params: &Params) {
         self.state().far.configure(params);
-        self.state().limits = Limits {
-            always_eager: INLINE_PAYLOAD.min(params.shm_eager_limit).min(params.tcp_eager_limit),
-            far_eager: params.tcp_eager_limit.min(MAX_PAYLOAD),
-            eager: params.shm_eager_limit.min(MAX_PAYLOAD),
-            single_copy: params.shm_single_copy,
-            single_copy_from: if self.crowded { params.shm_single_copy_threshold } else { usize::MAX },
-            unexpected_payload: params.unexpected_payload_limit,
-        };
+        self.state().limits = Limits::new(params, self.crowded);
         self.yields.set(params.yield_when_idle.unwrap_or(self.crowded));
         self.spin_seconds.set(params.wait_spin_microseconds as f64 * 1e-6);
         if self.is_simulated() {
@@ -220,7 +204,7 @@ impl Engine {
     #[inline(always)]
     pub fn take_success(&self, request: Request) -> Option<Outcome> {
         let requests = &mut self.state().requests;
-        let entry = &mut requests[request.index()];
+        let entry = requests.get_mut(request.index())?;
         let Outcome { source, tag, len, cancelled: false, failure: None } = entry.outcome else { return None };
         if entry.stage != Stage::Complete {
             return None;
@@ -318,6 +302,7 @@ impl State {
 
     fn cut_short(&mut self, index: u32, outcome: Outcome) {
         self.recall(self.requests.at(index));
+        self.await_assistant(index);
         if self.requests[index].stage == Stage::Posted {
             self.posted.remove(&mut self.requests, index);
             if self.far.sim.is_some() && !outcome.cancelled {

@@ -3,10 +3,16 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
+use tutti_sys::clock;
+
+use crate::contest::SMALLEST_CONTESTED;
 use crate::engine::State;
 use crate::requests::Stage;
 use crate::wire::{self, Note, Offer};
 use crate::{Envelope, Outcome, Peer, Request};
+
+const PAGE: usize = 4 << 10;
+const HEAD_START: usize = PAGE;
 
 impl State {
     /// Starts on an offer that `receive` has matched.
@@ -18,15 +24,88 @@ impl State {
         if self.far.sim.is_some() && self.take_simulated(receive, offer.token) {
             return;
         }
-        if len == 0
-            || self.copy_from_self(receive)
-            || len >= self.limits.single_copy_from && self.copy_rest(receive, from)
-        {
-            self.release_sender(receive, from);
+        if len == 0 || self.copy_from_self(receive) {
+            return self.release_sender(receive, from);
+        }
+        let is_direct = self.prefers_kernel(receive, from, len);
+        if !is_direct || !self.copy_with_sender(receive, from) {
+            self.fetch_alone(receive, from, is_direct);
+        }
+    }
+
+    fn prefers_kernel(&mut self, receive: u32, from: Peer, len: usize) -> bool {
+        if !self.limits.holds_contests || !self.is_sending() {
+            return len >= self.limits.single_copy_from;
+        }
+        len >= SMALLEST_CONTESTED
+            && self.direct_target(receive, from).is_some()
+            && self.contests.prefers_kernel(self.requests.at(receive), len, clock::now)
+    }
+
+    fn fetch_alone(&mut self, receive: u32, from: Peer, is_direct: bool) {
+        if is_direct && self.copy_rest(receive, from) {
+            self.contests.note_arrival(self.requests.at(receive), clock::now);
+            return self.release_sender(receive, from);
+        }
+        let entry = &mut self.requests[receive];
+        (entry.stage, entry.position) = (Stage::Receiving, 0);
+        let (send, len, receive) = (entry.offer.token, entry.outcome.len, self.requests.at(receive));
+        let takes_bulk = !self.is_near(from) && self.expect_bulk(receive);
+        let terms = [len, takes_bulk.into(), self.is_sending().into()];
+        self.notify(from, Note::new(wire::GRANT, [send, receive.token()], terms));
+    }
+
+    /// Then the sender of another large message is likely to be receiving, and to have no time to spare.
+    fn is_sending(&self) -> bool {
+        matches!(self.requests.stage_of(self.outbox.last_offer), Stage::Offered | Stage::Streaming)
+    }
+
+    /// Copies the first half, and invites the sender to copy the second. Returns whether it does.
+    fn copy_with_sender(&mut self, receive: u32, from: Peer) -> bool {
+        let is_worthwhile = self.limits.invites && !self.is_sending() && self.outbox.is_clear_for(from);
+        let Some(start) = self.direct_target(receive, from).filter(|_| is_worthwhile) else { return false };
+        let (entry, ticket) = (&self.requests[receive], self.requests.at(receive).token());
+        let (Offer { token: send, address, .. }, len) = (entry.offer, entry.outcome.len);
+        // The sender starts later. The two should not write to one page.
+        let own = ((start.addr() + len / 2 + HEAD_START) / PAGE * PAGE).saturating_sub(start.addr()).min(len);
+        self.shm.invite(ticket);
+        self.try_note(from, Note::new(wire::ASSIST, [send, ticket], [start.addr(), own, len - own]));
+        // SAFETY: `own` is within the buffer.
+        let is_copied = unsafe { self.shm.copy_from(from.0, address, start, own) };
+        self.requests[receive].position = if is_copied { own as u64 } else { 0 };
+        if self.shm.take_invitation_back() {
+            return false;
+        }
+        self.requests[receive].stage = Stage::Assisted;
+        if is_copied {
+            self.notify(from, Note::new(wire::TAKEN, [send, 1], [0; 3]));
+        }
+        true
+    }
+
+    /// The sender's side of [`State::copy_with_sender`].
+    pub(crate) fn assist(&mut self, send: u32, to: Peer, ticket: u64, [address, offset, len]: [usize; 3]) {
+        let entry = &mut self.requests[send];
+        let Some(start) = entry.buffer.contiguous().filter(|_| offset + len <= entry.buffer.len()) else { return };
+        // SAFETY: the range is within the buffer, and is what the receiver asks for.
+        if let Some(is_copied) = unsafe { self.shm.copy_to(to.0, ticket, start.add(offset), address + offset, len) } {
+            entry.position = is_copied.into();
+            self.notify(to, Note::new(wire::ASSISTED, [ticket, is_copied.into()], [0; 3]));
+        }
+    }
+
+    pub(crate) fn on_assisted(&mut self, receive: u32, from: Peer, is_copied: bool) {
+        if is_copied && self.requests[receive].position != 0 {
+            self.complete(receive);
         } else {
-            let receive = self.requests.at(receive);
-            let takes_bulk = !self.is_near(from) && self.expect_bulk(receive);
-            self.notify(from, Note::grant(offer.token, receive.token(), len, takes_bulk));
+            self.fetch_alone(receive, from, true);
+        }
+    }
+
+    /// Returns when nobody writes to the buffer of a request that is cut short.
+    pub(crate) fn await_assistant(&self, index: u32) {
+        if let (Stage::Assisted, Some(peer)) = (self.requests[index].stage, self.requests[index].peer) {
+            self.shm.await_writer(peer.0, self.requests.at(index).token());
         }
     }
 
@@ -65,12 +144,17 @@ impl State {
     }
 
     fn copy_rest(&mut self, receive: u32, from: Peer) -> bool {
-        let (entry, is_near) = (&self.requests[receive], self.is_near(from));
+        let Some(start) = self.direct_target(receive, from) else { return false };
+        let entry = &self.requests[receive];
         let (address, done) = (entry.offer.address, entry.position as usize);
         // SAFETY: the outcome's length is within the buffer.
-        let copy = |start: *mut u8| unsafe {
-            self.shm.copy_from(from.0, address + done, start.add(done), entry.outcome.len - done)
-        };
-        self.limits.single_copy && address != 0 && is_near && entry.buffer.contiguous().is_some_and(copy)
+        unsafe { self.shm.copy_from(from.0, address + done, start.add(done), entry.outcome.len - done) }
+    }
+
+    /// The start of a receive's buffer, if the kernel can copy the message there.
+    fn direct_target(&mut self, receive: u32, from: Peer) -> Option<*mut u8> {
+        let entry = &self.requests[receive];
+        let start = entry.buffer.contiguous().filter(|_| self.limits.single_copy && entry.offer.address != 0)?;
+        (self.is_near(from) && self.shm.can_reach(from.0)).then_some(start)
     }
 }

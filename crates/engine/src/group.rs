@@ -57,6 +57,14 @@ impl Group {
         }
     }
 
+    #[inline(always)]
+    pub fn get(&self, rank: usize) -> Option<Peer> {
+        match &self.list {
+            None => (rank < self.len()).then(|| Peer(self.first + rank as u32)),
+            Some(list) => list.peers.get(rank).copied(),
+        }
+    }
+
     /// One more than the highest peer.
     #[inline]
     pub(crate) fn end(&self) -> u32 {

@@ -5,6 +5,7 @@
 mod arrival;
 mod channel;
 mod contacts;
+mod contest;
 mod doorbell;
 mod engine;
 mod far;
@@ -12,6 +13,7 @@ mod fetch;
 mod flags;
 mod group;
 mod introduction;
+mod limits;
 mod loss;
 mod meter;
 mod nodes;

@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
 use tutti_datatype::Buffer;
-use tutti_transport::Header;
 use tutti_transport::shm::{SMALLEST_BULK, Shm};
+use tutti_transport::{Header, MAX_PAYLOAD};
 
 use crate::engine::State;
 use crate::far::Far;
@@ -17,7 +17,7 @@ use crate::{Envelope, Peer, Request};
 /// A stream's pieces are small enough that the receiver starts early, and large enough to hide their headers.
 const PIECE: usize = 16 << 10;
 /// Then arrivals get their turn, while they are still in the cache.
-const PIECES_IN_A_ROW: usize = 8;
+const BYTES_IN_A_ROW: usize = 128 << 10;
 
 const NOWHERE: u32 = u32::MAX;
 
@@ -34,6 +34,8 @@ pub(crate) struct Stream {
     /// The receive's token.
     pub receive: u64,
     pub len: usize,
+    /// The receiver is sending too.
+    pub is_mutual: bool,
 }
 
 #[derive(Default)]
@@ -52,6 +54,7 @@ pub(crate) struct Outbox {
     places: Vec<u32>,
     /// The peers that have a backlog.
     pub stalled: Vec<u32>,
+    pub last_offer: Request,
 }
 
 impl Outbox {
@@ -154,7 +157,8 @@ impl State {
             Item::Offer(send) => {
                 let is_sent = self.try_note(peer, self.offer_note(wire::OFFER, send));
                 if is_sent {
-                    self.requests[send.index()].stage = Stage::Offered;
+                    let entry = &mut self.requests[send.index()];
+                    (entry.stage, entry.position, self.outbox.last_offer) = (Stage::Offered, 0, send);
                 }
                 is_sent
             }
@@ -167,7 +171,7 @@ impl State {
         Note::offer(kind, entry.envelope, Offer { token: send.token(), len: entry.buffer.len(), address })
     }
 
-    fn try_note(&mut self, peer: Peer, mut note: Note) -> bool {
+    pub(crate) fn try_note(&mut self, peer: Peer, mut note: Note) -> bool {
         // SAFETY: the buffer is the note's payload, which outlives the send.
         unsafe {
             let payload = Buffer::bytes(note.payload.as_mut_ptr().cast(), Note::PAYLOAD);
@@ -202,10 +206,11 @@ impl State {
         let is_near = self.is_near(peer);
         let entry = &mut self.requests[stream.send.index()];
         let header = Header { kind: wire::DATA, words: [stream.receive, 0] };
-        for _ in 0..PIECES_IN_A_ROW {
+        let piece = if stream.is_mutual { MAX_PAYLOAD } else { PIECE };
+        for _ in 0..BYTES_IN_A_ROW / if is_near { piece } else { PIECE } {
             let offset = entry.position as usize;
             let left = stream.len - offset;
-            let len = if is_near { PIECE.min(left) } else { self.far.piece(peer, &entry.buffer, left) };
+            let len = if is_near { piece.min(left) } else { self.far.piece(peer, &entry.buffer, left) };
             // SAFETY: a stream is no longer than its buffer.
             if len == 0 || !unsafe { try_data(&mut self.shm, &mut self.far, peer, header, &entry.buffer, offset, len) }
             {

@@ -3,7 +3,7 @@
 //! They are hashed by envelope, wildcards included, so a message looks in one bucket, or in four while a wildcard is
 //! posted. Order stamps decide between those.
 
-use crate::requests::{NONE, Requests};
+use crate::requests::{Entry, NONE, Requests};
 use crate::{ANY_SOURCE, ANY_TAG, Context, Envelope};
 
 pub(crate) const BUCKETS: usize = 4096;
@@ -74,6 +74,29 @@ impl Posted {
         let place = self.oldest_for(requests, sent)?;
         self.unlink(requests, place);
         Some(place.index)
+    }
+
+    /// The same if that needs no search, and completing the receive with `len` bytes is a copy and nothing else.
+    #[inline(always)]
+    pub fn take_plain<'a>(
+        &mut self,
+        requests: &'a mut Requests,
+        sent: Envelope,
+        len: usize,
+    ) -> Option<(u32, &'a mut Entry)> {
+        let [first, last] = &mut self.buckets[sent.bucket(BUCKETS)];
+        let index = Some(*first).filter(|&index| index != NONE && self.wildcards == 0)?;
+        let entry = requests.get_mut(index).filter(|entry| entry.envelope == sent)?;
+        if entry.buffer.contiguous().is_none() || len > entry.buffer.len() || entry.waiter != NONE || entry.is_detached
+        {
+            return None;
+        }
+        *first = entry.next;
+        if *first == NONE {
+            *last = NONE;
+        }
+        self.len -= 1;
+        Some((index, entry))
     }
 
     pub fn remove(&mut self, requests: &mut Requests, index: u32) {

@@ -10,9 +10,6 @@ use crate::unexpected::Body;
 use crate::wire::{self, Note};
 use crate::{Awaited, Engine, Envelope, Failure, Message, Outcome, Peer, Request};
 
-/// How often a blocking receive looks at its sender's queue alone before it attends to everything else.
-const LOOKS_BEFORE_POSTING: u32 = 128;
-
 impl Engine {
     /// Starts a receive. `from` is the peer that `envelope.source` stands for, or `None` for any source.
     #[inline(always)]
@@ -31,13 +28,53 @@ impl Engine {
 
     #[inline(always)]
     pub fn receive_blocking(&self, from: Option<Peer>, envelope: Envelope, buffer: &Buffer) -> Outcome {
-        let looks = if self.is_crowded() { 1 } else { LOOKS_BEFORE_POSTING };
-        if let Some(peer) = from
-            && let Some(outcome) = self.state().receive_unposted(peer, envelope, buffer, looks)
-        {
-            return outcome;
+        let at_once = from.and_then(
+            #[inline(always)]
+            |peer| self.receive_unposted(peer, envelope, buffer),
+        );
+        at_once.unwrap_or_else(|| self.receive_posted(from, envelope, buffer))
+    }
+
+    /// Receives an eager message that fits and is next in its sender's queue, or soon will be, with no request.
+    #[inline(always)]
+    pub fn receive_unposted(&self, from: Peer, wanted: Envelope, buffer: &Buffer) -> Option<Outcome> {
+        let state = &mut *self.state();
+        if state.unexpected.find(wanted).is_some() || !state.outbox.stalled.is_empty() {
+            return None;
         }
-        self.receive_posted(from, envelope, buffer)
+        let mut inlet = state.shm.inlet_of(from.0)?;
+        let mut looks_left = state.limits.looks_before_posting;
+        let packet = loop {
+            if let Some(packet) = inlet.peek() {
+                break packet;
+            }
+            looks_left = Some(looks_left - 1).filter(|&left| left != 0)?;
+            hint::spin_loop();
+        };
+        let (sent, len) = (Envelope::of(packet.header), packet.len);
+        let is_wanted = packet.header.kind == wire::EAGER && wanted.accepts(sent) && buffer.fits(len);
+        if !is_wanted || state.posted.wants(&state.requests, sent) {
+            return None;
+        }
+        // SAFETY: the length is within both the buffer and the payload.
+        unsafe { buffer.unpack(0, packet.payload, len) };
+        inlet.pop();
+        inlet.finish();
+        Some(Outcome { source: sent.source, tag: sent.tag, len, ..Outcome::DONE })
+    }
+
+    /// Starts a receive that only has to be posted.
+    #[inline(always)]
+    pub fn post_plainly(&self, from: Peer, envelope: Envelope, buffer: &Buffer) -> Option<Request> {
+        let state = &mut *self.state();
+        (state.unexpected.len() == 0 && state.requests.has_vacancy() && !self.is_simulated()).then(
+            #[inline(always)]
+            || {
+                let receive = state.requests.add(Stage::Posted, Some(from), envelope, buffer);
+                state.posted.push(&mut state.requests, receive.index());
+                receive
+            },
+        )
     }
 
     #[inline(never)]
@@ -84,35 +121,6 @@ impl Engine {
 }
 
 impl State {
-    /// Receives an eager message that is next in its sender's queue, with no request.
-    #[inline(always)]
-    fn receive_unposted(&mut self, from: Peer, wanted: Envelope, buffer: &Buffer, looks: u32) -> Option<Outcome> {
-        if !self.is_near(from) || self.unexpected.find(wanted).is_some() || !self.outbox.stalled.is_empty() {
-            return None;
-        }
-        let inlet = self.shm.inlet_of(from.0);
-        let mut looks_left = looks;
-        let packet = loop {
-            if let Some(packet) = self.shm.peek(inlet) {
-                break packet;
-            }
-            looks_left -= 1;
-            if looks_left == 0 {
-                return None;
-            }
-            hint::spin_loop();
-        };
-        let sent = Envelope::of(packet.header);
-        if packet.header.kind != wire::EAGER || !wanted.accepts(sent) || self.posted.wants(&self.requests, sent) {
-            return None;
-        }
-        let outcome = Outcome::received(sent, packet.len, buffer);
-        // SAFETY: the length is within both the buffer and the payload.
-        unsafe { buffer.unpack(0, packet.payload, outcome.len) };
-        self.shm.consume(inlet, packet.len);
-        Some(outcome)
-    }
-
     #[inline(never)]
     pub(crate) fn deliver_unexpected(&mut self, found: u32, receive: u32) {
         let message = self.take_unexpected(found);

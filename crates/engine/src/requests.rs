@@ -12,7 +12,7 @@ use crate::{Envelope, Outcome, Peer};
 pub(crate) const NONE: u32 = 0;
 
 /// An operation that has started. It must be given back once: by `take`, `wait`, `detach` or `abandon`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Request(u64);
 
 // One word, so that it is always stored and loaded whole: a load that spans two fresh stores stalls.
@@ -51,6 +51,8 @@ pub(crate) enum Stage {
     Posted,
     /// A receive whose sender is streaming.
     Receiving,
+    /// A receive whose sender is writing the rest into its buffer.
+    Assisted,
     /// A send whose first packet waits for room in the peer's queue.
     Queued,
     /// A send that waits for its receive.
@@ -71,7 +73,8 @@ pub(crate) struct Entry {
     pub waiter: u32,
     pub peer: Option<Peer>,
     pub envelope: Envelope,
-    /// A posted receive's place in the order of posting; for a stream, the bytes moved so far.
+    /// A posted receive's place in the order of posting; for a stream, the bytes moved so far; for an offered
+    /// send, 1 once it has assisted.
     pub position: u64,
     pub buffer: Buffer,
     pub outcome: Outcome,
@@ -111,7 +114,7 @@ impl Requests {
 
     #[inline(always)]
     pub fn add(&mut self, stage: Stage, peer: Option<Peer>, envelope: Envelope, buffer: &Buffer) -> Request {
-        if self.free == NONE {
+        if !self.has_vacancy() {
             self.grow();
         }
         let index = self.free;
@@ -120,8 +123,19 @@ impl Requests {
         (entry.stage, entry.peer) = (stage, peer);
         (entry.envelope.context, entry.envelope.source, entry.envelope.tag) =
             (envelope.context, envelope.source, envelope.tag);
-        entry.buffer = buffer.clone();
+        // A free entry's buffer is empty.
+        std::mem::forget(std::mem::replace(&mut entry.buffer, buffer.clone()));
         Request::new(index, entry.generation)
+    }
+
+    #[inline(always)]
+    pub fn has_vacancy(&self) -> bool {
+        self.free != NONE
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, index: u32) -> Option<&mut Entry> {
+        self.entries.get_mut(index as usize)
     }
 
     #[cold]

@@ -1,11 +1,12 @@
 //! Starting sends.
 
 use tutti_datatype::Buffer;
+use tutti_transport::{Header, INLINE_PAYLOAD};
 
 use crate::engine::State;
 use crate::outbox::Item;
 use crate::requests::Stage;
-use crate::{Context, Engine, Envelope, Failure, Peer, Request};
+use crate::{Context, Engine, Envelope, Failure, Peer, Request, wire};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -42,6 +43,37 @@ impl Engine {
             self.count_send(to, envelope.context, buffer.len());
         }
         is_sent
+    }
+
+    /// The same for a contiguous buffer, in few instructions if it fits into a slot. It may refuse for no reason.
+    #[inline(always)]
+    pub fn try_send_plain(&self, to: Peer, envelope: Envelope, buffer: &Buffer) -> bool {
+        let (Some(start), len) = (buffer.contiguous(), buffer.len()) else { return false };
+        let header = envelope.header(wire::EAGER);
+        if len > INLINE_PAYLOAD {
+            // SAFETY: these are the buffer's bytes.
+            return unsafe { self.try_send_bytes(to, header.words[0], header.words[1], start, len) };
+        }
+        let state = &mut *self.state();
+        len <= state.limits.always_eager
+            && state.outbox.stalled.is_empty()
+            && self.meter().is_none()
+            && state.shm.try_send_short(
+                to.0,
+                header,
+                len,
+                #[inline(always)]
+                // SAFETY: the transport gives room for `len` bytes.
+                |room| unsafe { buffer.pack(0, room, len) },
+            )
+    }
+
+    /// Takes the envelope as the words of a header, which fit into registers.
+    #[inline(never)]
+    unsafe fn try_send_bytes(&self, to: Peer, first: u64, second: u64, start: *mut u8, len: usize) -> bool {
+        let envelope = Envelope::of(Header { kind: wire::EAGER, words: [first, second] });
+        // SAFETY: the caller vouches for the bytes.
+        self.state().is_near(to) && self.try_send(to, envelope, &unsafe { Buffer::bytes(start, len) })
     }
 
     /// Takes the envelope in parts, so that the callers' short path can keep it in registers.

@@ -127,7 +127,7 @@ impl Engine {
             let is_send = match stage {
                 Stage::Task if requests[index].peer.is_some() => false,
                 Stage::Queued | Stage::Offered | Stage::Streaming => true,
-                Stage::Posted | Stage::Receiving => false,
+                Stage::Posted | Stage::Receiving | Stage::Assisted => false,
                 Stage::Free | Stage::Task | Stage::Complete => return None,
             };
             let entry = &requests[index];

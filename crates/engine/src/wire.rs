@@ -1,8 +1,8 @@
 //! The packets of the two protocols.
 //!
-//! An eager message is one packet. Any other is offered first. Once a receive has matched the offer, the receiver
-//! sends a `GRANT` and gets a stream of `DATA`, which keeps two cores busy. If the sender has no core of its own, or does
-//! not answer, the receiver has the kernel copy the data instead, and says `TAKEN`.
+//! An eager message is one packet. Any other is offered first. Once a receive has matched the offer, the receiver either
+//! sends a `GRANT` and gets a stream of `DATA`, or has the kernel copy the data and says `TAKEN`. It may ask the sender to
+//! `ASSIST` in that, so that two cores copy.
 
 use tutti_transport::{Header, Packet};
 
@@ -13,11 +13,11 @@ pub(crate) const EAGER: u8 = 0;
 /// The envelope, and an [`Offer`] as payload.
 pub(crate) const OFFER: u8 = 1;
 /// The send's and the receive's token; the payload's first word is how many bytes are wanted, and the second is 1 if
-/// they may come as a bulk of UCX.
+/// they may come as a bulk of UCX. The third is 1 if the receiver is sending too, so that small pieces gain nothing.
 pub(crate) const GRANT: u8 = 2;
 /// The receive's token, and the next piece as payload.
 pub(crate) const DATA: u8 = 3;
-/// The send's token: the receiver needs nothing more.
+/// The send's token: the receiver needs nothing more. If the second word is 1, that holds only if assisting worked.
 pub(crate) const TAKEN: u8 = 4;
 /// The same as the offer that the sender would like to take back.
 pub(crate) const CANCEL: u8 = 5;
@@ -27,6 +27,10 @@ pub(crate) const CANCELLED: u8 = 6;
 pub(crate) const WITHDRAWN: u8 = 7;
 /// To a far peer: 1 asks for offers instead of eager data, and 0 ends that.
 pub(crate) const CONGESTED: u8 = 8;
+/// The send's and the receive's token; the payload is the receive's address, and the offset and length to write there.
+pub(crate) const ASSIST: u8 = 9;
+/// The receive's token, and 1 if the part was written.
+pub(crate) const ASSISTED: u8 = 10;
 /// Over TCP: a step of moving a pair to UCX.
 pub(crate) const GREETING: u8 = 30;
 /// Records of [remote memory](crate::remote) as payload. Its streams are `DATA` with a token of 0.
@@ -51,11 +55,11 @@ impl Note {
     pub const PAYLOAD: usize = size_of::<[u64; 3]>();
 
     pub fn about(kind: u8, token: u64) -> Self {
-        Self { header: Header { kind, words: [token, 0] }, payload: [0; 3] }
+        Self::new(kind, [token, 0], [0; 3])
     }
 
-    pub fn grant(send: u64, receive: u64, len: usize, takes_bulk: bool) -> Self {
-        Self { header: Header { kind: GRANT, words: [send, receive] }, payload: [len as u64, takes_bulk.into(), 0] }
+    pub fn new(kind: u8, words: [u64; 2], payload: [usize; 3]) -> Self {
+        Self { header: Header { kind, words }, payload: payload.map(|word| word as u64) }
     }
 
     pub fn offer(kind: u8, envelope: Envelope, offer: Offer) -> Self {

@@ -81,6 +81,17 @@ pub fn enter() -> Entered {
     entered
 }
 
+/// Runs `work` if MPI is open, no tool watches, and no other thread has ever entered. It must keep the lock.
+#[inline(always)]
+pub fn enter_alone<R>(work: impl FnOnce(&Process) -> Option<R>) -> Option<R> {
+    let _guard = GLOBAL.lock.lock_as_favourite()?;
+    if GLOBAL.phase.get() != Phase::Open || crate::check::is_on() {
+        return None;
+    }
+    // SAFETY: the lock is held, and an open process has been built.
+    work(unsafe { entered() })
+}
+
 #[cold]
 #[inline(never)]
 fn build() {

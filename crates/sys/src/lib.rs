@@ -1,5 +1,6 @@
 //! Safe wrappers over Linux.
 
+pub mod cache;
 pub mod capacity;
 pub mod clock;
 pub mod crash;

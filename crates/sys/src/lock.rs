@@ -43,6 +43,17 @@ impl Drop for Guard<'_> {
     }
 }
 
+/// The same for the favourite, which must not give the lock up meanwhile.
+#[must_use]
+pub struct FavouriteGuard<'a>(&'a BiasedLock);
+
+impl Drop for FavouriteGuard<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.favourite_inside.store(false, Release);
+    }
+}
+
 impl BiasedLock {
     pub const fn new() -> Self {
         Self {
@@ -59,6 +70,12 @@ impl BiasedLock {
     pub fn lock(&self) -> Guard<'_> {
         self.acquire();
         Guard(self)
+    }
+
+    /// Never waits.
+    #[inline(always)]
+    pub fn lock_as_favourite(&self) -> Option<FavouriteGuard<'_>> {
+        self.enter_as_favourite(this_thread()).then(|| FavouriteGuard(self))
     }
 
     /// For a caller that may have interrupted the holder, as a signal handler does. Gives up after `patience`.
@@ -132,15 +149,22 @@ impl BiasedLock {
     #[inline(always)]
     fn acquire(&self) {
         let me = this_thread();
+        if !self.enter_as_favourite(me) {
+            self.acquire_word(me);
+        }
+    }
+
+    #[inline(always)]
+    fn enter_as_favourite(&self, me: usize) -> bool {
         if self.favourite.load(Relaxed) == me {
             self.favourite_inside.store(true, Relaxed);
             compiler_fence(SeqCst);
             if self.favourite.load(Acquire) == me {
-                return;
+                return true;
             }
             self.favourite_inside.store(false, Release);
         }
-        self.acquire_word(me);
+        false
     }
 
     #[inline(always)]

@@ -3,8 +3,14 @@
 //! A full fence on both sides stands for `membarrier`. A lost wake-up shows as a deadlock, since naps have no timeout.
 
 #[allow(dead_code)]
+#[path = "../src/shm/consumer.rs"]
+mod consumer;
+#[allow(dead_code)]
 #[path = "../src/shm/doorbell.rs"]
 mod doorbell;
+#[allow(dead_code)]
+#[path = "../src/shm/producer.rs"]
+mod producer;
 #[allow(dead_code)]
 #[path = "../src/shm/queue.rs"]
 mod queue;
@@ -46,19 +52,20 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
+use consumer::Consumer;
 use doorbell::Doorbell;
 use loom::cell::UnsafeCell;
 use loom::sync::atomic::fence;
 use loom::thread;
-use queue::{Consumer, Head, Producer, Queue, SMALLEST_RING};
+use producer::Producer;
+use queue::{Head, Pairing, Queue, SMALLEST_RING};
 use tutti_transport::{Header, INLINE_PAYLOAD, MAX_PAYLOAD, Packet};
 
 #[derive(Default)]
 struct Shared {
     head: Box<Head>,
-    /// Stand-ins for the slots' payloads. Loom fails an access that races with another.
-    payloads: [UnsafeCell<u64>; 2],
-    first_slot: OnceCell<usize>,
+    /// Stand-ins for the payloads of the slots and the shuttle. Loom fails an access that races with another.
+    payloads: [(OnceCell<usize>, UnsafeCell<u64>); 3],
     receiver_bell: Doorbell,
     sender_bell: Doorbell,
 }
@@ -79,13 +86,13 @@ impl Shared {
     }
 
     fn payload_at(&self, address: *const u8) -> &UnsafeCell<u64> {
-        &self.payloads[usize::from(*self.first_slot.get_or_init(|| address.addr()) != address.addr())]
+        &self.payloads.iter().find(|(owner, _)| *owner.get_or_init(|| address.addr()) == address.addr()).unwrap().1
     }
 
     fn push(&self, producer: &mut Producer, value: u64) -> bool {
         // SAFETY: loom checks the access.
         let fill = |room: *mut u8| self.payload_at(room).with_mut(|payload| unsafe { *payload = value });
-        producer.push(0, Header { kind: 0, words: [value, 0] }, 8, fill)
+        producer.push(0, Header { kind: 0, words: [value, 0] }, 8, false, fill)
     }
 
     fn pop(&self, consumer: &mut Consumer) -> Option<u64> {
@@ -93,7 +100,7 @@ impl Shared {
         // SAFETY: loom checks the access.
         let value = self.payload_at(packet.payload).with(|payload| unsafe { *payload });
         assert_eq!(value, packet.header.words[0]);
-        consumer.pop(packet.len);
+        consumer.pop();
         Some(value)
     }
 }
@@ -149,6 +156,25 @@ fn a_sender_and_a_receiver_that_both_sleep_lose_nothing() {
             (1..=3).for_each(|value| send(shared, &mut producer, value));
         });
         let mut consumer = shared.consumer();
+        assert_eq!([(); 3].map(|()| receive(&shared, &mut consumer)), [1, 2, 3]);
+        sender.join().unwrap();
+    });
+}
+
+#[test]
+fn a_packet_in_the_shuttle_keeps_its_place_in_the_queue() {
+    check(3, |shared| {
+        let pairing = Pairing::of(shared.queue(), shared.queue(), true)[0];
+        let sender = spawn(&shared, move |shared| {
+            let mut producer = shared.producer(true);
+            send(shared, &mut producer, 1);
+            // SAFETY: the consumer has the same pairing.
+            unsafe { producer.pair(pairing) };
+            (2..=3).for_each(|value| send(shared, &mut producer, value));
+        });
+        let mut consumer = shared.consumer();
+        // SAFETY: it is the producer's.
+        unsafe { consumer.pair(pairing, 0) };
         assert_eq!([(); 3].map(|()| receive(&shared, &mut consumer)), [1, 2, 3]);
         sender.join().unwrap();
     });

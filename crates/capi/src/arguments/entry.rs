@@ -39,6 +39,12 @@ pub fn enter(
     }
 }
 
+/// Tries a [short path](crate::short), and gives the call's result if that has done it all.
+#[inline(always)]
+pub fn enter_short(path: impl FnOnce(&Process) -> Option<()>) -> Option<i32> {
+    process::enter_alone(path).map(|()| SUCCESS)
+}
+
 /// Signal handlers often finalize, or call `exit` and so a handler that does. The call they interrupted holds the lock.
 #[cold]
 fn refuse_interrupting(call: &str) -> bool {

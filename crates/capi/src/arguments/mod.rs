@@ -10,7 +10,7 @@ mod string;
 mod value;
 
 pub use self::array::{Array, InOutArray, Items, OutArray, array_length};
-pub use self::entry::{abort_on_panic, enter, enter_tools, without_lock};
+pub use self::entry::{abort_on_panic, enter, enter_short, enter_tools, without_lock};
 pub use self::status::{CStatus, OutStatus, OutStatuses, null_if_ignored, read_except_error};
 pub use self::string::{Argument, ArgumentList, OutString, read_string};
 pub use self::value::{Address, CValue, InOutSlot, Out, OutSlot, UNDEFINED, read};

@@ -35,6 +35,17 @@ pub struct State {
     fortran_kinds: RefCell<Vec<Rc<Definition>>>,
 }
 
+/// By code, the size of each predefined type that has no padding, and 0 for other codes.
+const PLAIN_SIZES: [u8; 256] = {
+    let (mut sizes, mut index) = ([0; 256], 0);
+    while index < Basic::ALL.len() {
+        let basic = Basic::ALL[index];
+        sizes[basic as usize] = if basic.size() == basic.extent() { basic.size() as u8 } else { 0 };
+        index += 1;
+    }
+    sizes
+};
+
 /// What a datatype handle names.
 pub struct Type {
     pub map: Datatype,
@@ -191,6 +202,14 @@ impl Process {
     pub unsafe fn buffer(&self, address: *mut u8, count: i64, handle: DatatypeHandle) -> Result<Buffer> {
         // SAFETY: the lock is held throughout, so the type stays; the caller vouches for the memory.
         unsafe { self.types.table.peek(handle)?.buffer(address, count) }
+    }
+
+    /// The length of a valid buffer of a predefined type that is one run of bytes. `None` says nothing.
+    #[inline(always)]
+    pub fn plain_len(&self, address: *const u8, count: i64, handle: DatatypeHandle) -> Option<usize> {
+        let size = *PLAIN_SIZES.get(handle.raw().wrapping_sub(DatatypeHandle::NULL.raw()) as usize)?;
+        let is_plain = size != 0 && (address.addr() >= FIRST_PAGE || count == 0);
+        i32::try_from(count).is_ok_and(|count| count >= 0 && is_plain).then(|| count as usize * usize::from(size))
     }
 
     pub fn commit_datatype(&self, handle: DatatypeHandle) -> Result<()> {

@@ -20,7 +20,9 @@ const QUARANTINE: usize = 128;
 /// handle, so they are found in the first slots by the same subtraction and comparison as all others.
 pub struct Table<K, T> {
     slots: RefCell<Vec<Slot<T>>>,
-    free: RefCell<VecDeque<u32>>,
+    /// Freed positions, in one of the two.
+    free: RefCell<Vec<u32>>,
+    quarantined: RefCell<VecDeque<u32>>,
     /// By position, under `--check`. It knows those of requests itself, which keeps their path clear.
     birthplaces: RefCell<Vec<Option<Site>>>,
     kind: PhantomData<K>,
@@ -33,7 +35,8 @@ struct Slot<T> {
 
 impl<K, T> Default for Table<K, T> {
     fn default() -> Self {
-        Self { slots: RefCell::default(), free: RefCell::default(), birthplaces: RefCell::default(), kind: PhantomData }
+        let (slots, free, quarantined, birthplaces) = Default::default();
+        Self { slots, free, quarantined, birthplaces, kind: PhantomData }
     }
 }
 
@@ -88,6 +91,27 @@ impl<K: Kind, T> Table<K, T> {
         Ok(Handle::from_raw(slot.handle))
     }
 
+    /// Like [`Table::insert`], but only into a slot that has been freed, and only if `make` gives a value.
+    #[inline(always)]
+    pub fn refill(&self, make: impl FnOnce() -> Option<T>) -> Option<Handle<K>> {
+        const { assert!(Self::REUSES_AT_ONCE) };
+        let (slots, free) = (&mut *self.slots.borrow_mut(), &mut *self.free.borrow_mut());
+        let slot = slots.get_mut(*free.last()? as usize)?;
+        std::mem::forget(slot.value.replace(make()?));
+        free.pop();
+        Some(Handle::from_raw(slot.handle))
+    }
+
+    /// Removes an object that is not predefined, if `finish` takes it. `finish` must not use this table.
+    #[inline(always)]
+    pub fn remove_with<R>(&self, handle: Handle<K>, finish: impl FnOnce(&mut Option<T>) -> Option<R>) -> Option<R> {
+        let (position, slots) = (Self::position(handle), &mut *self.slots.borrow_mut());
+        let slot = slots.get_mut(position).filter(|slot| slot.handle == handle.raw())?;
+        let result = finish(&mut slot.value)?;
+        self.retire(slot, position);
+        Some(result)
+    }
+
     /// For an object that knows its own handle.
     #[inline]
     pub fn insert_with(&self, make: impl FnOnce(Handle<K>) -> T) -> Result<Handle<K>> {
@@ -108,30 +132,28 @@ impl<K: Kind, T> Table<K, T> {
     /// Also removes predefined handles: whether a program may free one is the caller's question.
     #[inline(always)]
     pub fn remove(&self, handle: Handle<K>) -> Result<T> {
-        self.vacate(handle, |value| value.take().expect("the slot is in use"))
-    }
-
-    /// Drops the value where it is, which saves moving it. Its `Drop` must not use this table.
-    #[inline(always)]
-    pub fn delete(&self, handle: Handle<K>) -> Result<()> {
-        self.vacate(handle, |value| *value = None)
-    }
-
-    #[inline(always)]
-    fn vacate<R>(&self, handle: Handle<K>, empty: impl FnOnce(&mut Option<T>) -> R) -> Result<R> {
         let position = Self::position(handle);
         if let Some(slot) = self.slots.borrow_mut().get_mut(position)
             && slot.handle == handle.raw()
-            && slot.value.is_some()
+            && let Some(value) = slot.value.take()
         {
             if !handle.is_predefined() {
-                let generation = (slot.handle + (1 << K::INFO.index_bits)) & Self::GENERATION_MASK;
-                slot.handle = slot.handle & !Self::GENERATION_MASK | generation;
-                self.free.borrow_mut().push_back(position as u32);
+                self.retire(slot, position);
             }
-            return Ok(empty(&mut slot.value));
+            return Ok(value);
         }
         Err(self.invalid(handle))
+    }
+
+    #[inline(always)]
+    fn retire(&self, slot: &mut Slot<T>, position: usize) {
+        let generation = (slot.handle + (1 << K::INFO.index_bits)) & Self::GENERATION_MASK;
+        slot.handle = slot.handle & !Self::GENERATION_MASK | generation;
+        if Self::REUSES_AT_ONCE {
+            self.free.borrow_mut().push(position as u32);
+        } else {
+            self.quarantined.borrow_mut().push_back(position as u32);
+        }
     }
 
     /// The live handles that are not predefined.
@@ -158,10 +180,10 @@ impl<K: Kind, T> Table<K, T> {
 
     #[inline(always)]
     fn vacancy(&self) -> Result<usize> {
-        let reusable = match &mut *self.free.borrow_mut() {
-            free if Self::REUSES_AT_ONCE => free.pop_back(),
-            free if free.len() > QUARANTINE => free.pop_front(),
-            _ => None,
+        let reusable = match Self::REUSES_AT_ONCE {
+            true => self.free.borrow_mut().pop(),
+            false if self.quarantined.borrow().len() > QUARANTINE => self.quarantined.borrow_mut().pop_front(),
+            false => None,
         };
         let position = match reusable {
             Some(position) => position as usize,
@@ -202,7 +224,7 @@ impl<K: Kind, T> Table<K, T> {
         let position = slots.len();
         let index = position as u32 + K::INFO.null;
         if index > Self::INDEX_MASK {
-            return self.free.borrow_mut().pop_front().map(|position| position as usize).ok_or_else(|| {
+            return self.quarantined.borrow_mut().pop_front().map(|position| position as usize).ok_or_else(|| {
                 let (noun, count) = (K::INFO.noun, position - K::INFO.reserved as usize);
                 Error::new(
                     Class::NoMem,
@@ -229,9 +251,18 @@ impl<K: Kind, T> Table<K, Rc<T>> {
     /// is released.
     #[inline(always)]
     pub unsafe fn peek(&self, handle: Handle<K>) -> Result<&T> {
-        // SAFETY: only `with_mut` runs foreign code under a mutable borrow, and that code may not use the table.
-        let slots = unsafe { &*self.slots.as_ptr() };
-        Self::find(slots, handle).map(|object| &**object).ok_or_else(|| self.invalid(handle))
+        // SAFETY: the caller's promise.
+        unsafe { self.look(handle) }.map(|object| &**object).ok_or_else(|| self.invalid(handle))
+    }
+
+    /// The same, without the reason.
+    ///
+    /// # Safety
+    /// The table must not change while the reference lives.
+    #[inline(always)]
+    pub unsafe fn look(&self, handle: Handle<K>) -> Option<&Rc<T>> {
+        // SAFETY: foreign code that runs under a mutable borrow may not use the table.
+        Self::find(unsafe { &*self.slots.as_ptr() }, handle)
     }
 }
 

@@ -54,10 +54,10 @@ impl Process {
         let copy = copy_if_replaced(sent, from, room)?;
         // SAFETY: the send ends before the copy is dropped.
         let copied = copy.as_ref().map(|copy| unsafe { copy.buffer() });
+        // First, since a receive may copy at once, and the peer could do the same meanwhile.
+        let send = engine.send(to.peer, to.envelope, copied.as_ref().unwrap_or(sent), Mode::Standard);
         let receive = from.map(|from| engine.receive(from.peer, from.envelope, room));
-        if let Err(failure) =
-            engine.send_blocking(to.peer, to.envelope, copied.as_ref().unwrap_or(sent), Mode::Standard)
-        {
+        if let Some(failure) = send.and_then(|send| engine.wait(send).failure) {
             receive.into_iter().for_each(|receive| engine.abandon(receive));
             return Err(failure.into());
         }

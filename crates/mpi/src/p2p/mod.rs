@@ -6,6 +6,7 @@ mod exchange;
 mod persistent;
 mod probe;
 mod route;
+mod short;
 mod transfer;
 
 use tutti_engine::Failure;

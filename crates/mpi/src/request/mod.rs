@@ -117,12 +117,9 @@ impl Process {
         }
     }
 
-    /// The request is persistent if it begins inactive.
     #[inline(always)]
     pub(crate) fn register_request(&self, kind: Kind, stage: Stage) -> Result<RequestHandle> {
-        let is_persistent = stage == Stage::Inactive;
-        let entry = Entry { stage, kind, is_persistent, is_plain: !is_persistent, result: None, companion: None };
-        self.requests.insert(entry).inspect_err(|_| self.withdraw(stage))
+        self.requests.insert(Entry::new(kind, stage)).inspect_err(|_| self.withdraw(stage))
     }
 
     /// For an operation that got no handle or loses it, so that the program takes its buffer back.
@@ -214,6 +211,13 @@ impl Process {
 }
 
 impl Entry {
+    /// The request is persistent if it begins inactive.
+    #[inline(always)]
+    pub(crate) fn new(kind: Kind, stage: Stage) -> Self {
+        let is_persistent = stage == Stage::Inactive;
+        Self { stage, kind, is_persistent, is_plain: !is_persistent, result: None, companion: None }
+    }
+
     pub fn stage(&self) -> Stage {
         self.stage
     }

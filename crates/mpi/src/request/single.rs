@@ -2,7 +2,7 @@
 
 use tutti_engine::{Awaited, Failure, Request};
 
-use super::{COMPLETED, Entry, Stage};
+use super::{COMPLETED, Entry, Kind, Stage};
 use crate::check;
 use crate::error::{Error, Result};
 use crate::handle::RequestHandle;
@@ -12,6 +12,11 @@ use crate::status::{Status, StatusOut};
 impl Process {
     #[inline(always)]
     pub fn wait(&self, handle: &mut RequestHandle, status: impl StatusOut) -> Result<()> {
+        self.conclude_short(handle, status).map_or_else(|| self.block_and_conclude(handle, status), Ok)
+    }
+
+    #[inline(never)]
+    fn block_and_conclude(&self, handle: &mut RequestHandle, status: impl StatusOut) -> Result<()> {
         match self.stage(*handle)? {
             Stage::Running(request) => self.engine().wait_for(request),
             Stage::Promised => self.await_fulfilment(*handle)?,
@@ -76,18 +81,40 @@ impl Process {
     /// Gives the result of a settled request, and frees it or makes it inactive.
     #[inline(always)]
     pub fn conclude(&self, handle: &mut RequestHandle, status: impl StatusOut) -> Result<()> {
+        self.conclude_short(handle, status).map_or_else(|| self.conclude_other(handle, status), Ok)
+    }
+
+    /// The same for a request that has succeeded and only has to be freed. `None` means that nothing was done.
+    #[inline(always)]
+    pub fn conclude_short(&self, handle: &mut RequestHandle, status: impl StatusOut) -> Option<()> {
         if *handle == COMPLETED {
-            *handle = RequestHandle::NULL;
             status.set(&Status::EMPTY);
-            return Ok(());
+        } else {
+            let engine = self.engine.get()?;
+            let owner = self.requests.remove_with(
+                *handle,
+                #[inline(always)]
+                |slot| {
+                    let Some(Entry {
+                        stage: Stage::Running(request),
+                        kind: Kind::Transfer(comm, _) | Kind::Collective(comm, _),
+                        is_plain: true,
+                        ..
+                    }) = slot
+                    else {
+                        return None;
+                    };
+                    status.set(&Status::of(&engine.take_success(*request)?));
+                    // SAFETY: such an entry owns nothing else, and is forgotten, which saves a look at each field.
+                    let owner = unsafe { std::ptr::read(comm) };
+                    std::mem::forget(slot.take());
+                    Some(owner)
+                },
+            );
+            drop(owner?);
         }
-        if let Ok((Stage::Running(request), true)) = self.requests.with(*handle, |entry| (entry.stage, entry.is_plain))
-            && let Some(outcome) = self.engine().take_success(request)
-        {
-            status.set(&Status::of(&outcome));
-            return self.requests.delete(std::mem::take(handle));
-        }
-        self.conclude_other(handle, status)
+        *handle = RequestHandle::NULL;
+        Some(())
     }
 
     #[inline(never)]

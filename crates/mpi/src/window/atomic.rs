@@ -9,7 +9,7 @@ use tutti_sys::scatter::Direction;
 use super::Window;
 use super::reach::{PIECE_LEN, Piece};
 use super::transfer::{Local, Remote, copy_bytes};
-use super::wait::{DIRECT_READ, ORDER};
+use super::wait::{DIRECT_READ, Latched, ORDER};
 use crate::datatype::basic_of;
 use crate::error::{Class, Error, Result};
 use crate::handle::{DatatypeHandle, OpHandle};
@@ -23,9 +23,28 @@ const WIDEST: usize = 32;
 #[derive(Clone, Copy)]
 pub(super) struct Recipe {
     handles: (DatatypeHandle, OpHandle),
-    size: usize,
+    pub size: usize,
     /// `None` for `MPI_NO_OP`, which must not write.
     kernel: Option<Kernel>,
+}
+
+impl Recipe {
+    /// # Safety
+    /// `origin`, `result` and `value` each hold one element.
+    #[inline(always)]
+    pub unsafe fn fetch_and_apply(self, (origin, result): (*mut u8, *mut u8), value: *mut u8, latched: Latched<'_>) {
+        // Programs pass one variable as both origin and result, so the result is written last.
+        let mut before = MaybeUninit::<[u8; WIDEST]>::uninit();
+        // SAFETY: the caller's promise.
+        unsafe {
+            copy_bytes(value, before.as_mut_ptr().cast(), self.size);
+            if let Some(kernel) = self.kernel {
+                kernel(value, origin, value, 1);
+            }
+            drop(latched);
+            copy_bytes(before.as_ptr().cast(), result, self.size);
+        }
+    }
 }
 
 impl Window {
@@ -78,25 +97,15 @@ impl Window {
         op: OpHandle,
     ) -> Result<()> {
         self.count_access(process, remote);
-        if let Some(Recipe { size, kernel, .. }) = self.recipe(process, remote.datatype, op)
+        if let Some(recipe @ Recipe { size, kernel, .. }) = self.recipe(process, remote.datatype, op)
             && !result.is_null()
             && !(origin.is_null() && kernel.is_some())
             && let Some(rank) = remote.rank
             && let target = self.open_target(rank)?
             && let Some(value) = target.mapped(remote.displacement, size)
         {
-            // Programs pass one variable as both origin and result, so the result is written last.
-            let mut before = MaybeUninit::<[u8; WIDEST]>::uninit();
-            let latched = self.latch(target)?;
             // SAFETY: the caller's promise, and `value` lies in the window.
-            unsafe {
-                copy_bytes(value, before.as_mut_ptr().cast(), size);
-                if let Some(kernel) = kernel {
-                    kernel(value, origin, value, 1);
-                }
-                drop(latched);
-                copy_bytes(before.as_ptr().cast(), result, size);
-            }
+            unsafe { recipe.fetch_and_apply((origin, result), value, self.latch(target)?) };
             self.pace(DIRECT_READ);
             return Ok(());
         }
@@ -153,8 +162,12 @@ impl Window {
 
     #[inline(always)]
     fn recipe(&self, process: &Process, datatype: DatatypeHandle, op: OpHandle) -> Option<Recipe> {
-        let last = self.last_recipe.get().filter(|last| last.handles == (datatype, op));
-        last.or_else(|| self.look_up_recipe(process, datatype, op))
+        self.last_recipe((datatype, op)).or_else(|| self.look_up_recipe(process, datatype, op))
+    }
+
+    #[inline(always)]
+    pub(super) fn last_recipe(&self, handles: (DatatypeHandle, OpHandle)) -> Option<Recipe> {
+        self.last_recipe.get().filter(|last| last.handles == handles)
     }
 
     #[inline(never)]

@@ -51,10 +51,12 @@ impl Window {
     #[inline]
     pub(super) fn open_target(&self, rank: i32) -> Result<&Target> {
         let target = self.target(rank)?;
-        if matches!(target.access.get(), Access::Closed | Access::Queued) && !self.epochs.fenced.get() {
-            return Err(no_epoch(rank));
-        }
-        Ok(target)
+        if self.is_open_to(target) { Ok(target) } else { Err(no_epoch(rank)) }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_open_to(&self, target: &Target) -> bool {
+        !matches!(target.access.get(), Access::Closed | Access::Queued) || self.epochs.fenced.get()
     }
 
     pub(super) fn require_no_epoch(&self) -> Result<()> {

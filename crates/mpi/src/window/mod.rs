@@ -25,6 +25,7 @@ mod reach;
 mod regions;
 mod seating;
 mod service;
+mod short;
 mod transfer;
 mod wait;
 

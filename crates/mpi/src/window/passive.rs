@@ -99,15 +99,16 @@ impl Window {
         locked.map(|target| self.release(target)).fold(Ok(()), Result::and)
     }
 
-    /// Only a put needs the full fence, which keeps later loads from overtaking its stores; atomics have their own.
     #[inline(always)]
     fn publish_stores(&self) {
-        if self.has_unfenced_stores.replace(false) {
-            fence(SeqCst)
-        } else {
-            fence(AcqRel)
-        }
+        self.fence_stores();
         self.pace(SYNCHRONISATION);
+    }
+
+    /// Only a put needs the full fence, which keeps later loads from overtaking its stores; atomics have their own.
+    #[inline(always)]
+    pub(super) fn fence_stores(&self) {
+        if self.has_unfenced_stores.replace(false) { fence(SeqCst) } else { fence(AcqRel) }
     }
 
     fn acquire(&self, target: &Target, kind: LockKind, assertions: Assertions) -> Result<()> {

@@ -31,10 +31,13 @@ impl Window {
     /// Programs spin on calls that never block, so every so often these make progress and give up a crowded core.
     #[inline]
     pub(super) fn pace(&self, cost: u32) {
-        match self.allowance.get().checked_sub(cost) {
-            Some(left) => self.allowance.set(left),
-            None => self.pause(),
-        }
+        self.afford(cost).unwrap_or_else(|| self.pause());
+    }
+
+    /// Counts a cost, unless it is time for a pause.
+    #[inline(always)]
+    pub(super) fn afford(&self, cost: u32) -> Option<()> {
+        self.allowance.get().checked_sub(cost).map(|left| self.allowance.set(left))
     }
 
     /// Counts a cost at a point where no pause may happen.
@@ -110,10 +113,13 @@ impl Window {
     #[inline]
     pub(super) fn latch(&self, target: &Target) -> Result<Latched<'_>> {
         let seat = target.seat;
-        if self.board.station(seat).latch.compare_exchange(FREE, HELD, SeqCst, Relaxed).is_err() {
-            self.await_latch(seat)?;
-        }
-        Ok(Latched { window: self, seat })
+        self.try_latch(target).map_or_else(|| self.await_latch(seat).map(|()| Latched { window: self, seat }), Ok)
+    }
+
+    #[inline(always)]
+    pub(super) fn try_latch(&self, target: &Target) -> Option<Latched<'_>> {
+        let is_taken = self.board.station(target.seat).latch.compare_exchange(FREE, HELD, SeqCst, Relaxed).is_ok();
+        is_taken.then(|| Latched { window: self, seat: target.seat })
     }
 
     #[cold]

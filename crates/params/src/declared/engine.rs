@@ -15,9 +15,10 @@ params! {
     ])]
     shm_single_copy: bool,
 
-    /// Smallest message that is copied that way when ranks outnumber cores. Otherwise only a stalled message is.
-    #[param(default = "1MiB")]
-    shm_single_copy_threshold: ByteSize,
+    /// Smallest message that is copied that way, unless its sender is busy outside MPI. `auto` is 32 KiB, or 1 MiB
+    /// when ranks outnumber cores. For messages that cross each other, it times both ways and takes the faster.
+    #[param(default = "auto")]
+    shm_single_copy_threshold: Option<ByteSize>,
 
     /// Most data that a rank holds for messages whose receives are not posted. Beyond it, senders wait.
     #[param(default = "256MiB")]

@@ -56,17 +56,11 @@ impl Copier {
 
     /// Copies one sample in each way, and returns the length of both.
     unsafe fn trial(&mut self, from: *const u8, to: *mut u8, sample: usize) -> usize {
-        let now = || {
-            fence(SeqCst);
-            clock::now()
-        };
-        let start = now();
         // SAFETY: the caller vouches for two samples.
-        unsafe { copy_nonoverlapping(from, to, sample) };
-        let middle = now();
+        let plain = fenced_time(|| unsafe { copy_nonoverlapping(from, to, sample) });
         // SAFETY: as above.
-        unsafe { bypass(from.add(sample), to.add(sample), sample) };
-        self.judge(middle - start > (now() - middle) * BYPASS_HANDICAP);
+        let bypassing = fenced_time(|| unsafe { bypass(from.add(sample), to.add(sample), sample) });
+        self.judge(plain > bypassing * BYPASS_HANDICAP);
         2 * sample
     }
 
@@ -77,6 +71,17 @@ impl Copier {
         }
         self.until_trial = if self.lost_trials == 0 { PAYLOADS_BETWEEN_TRIALS } else { 0 };
     }
+}
+
+/// The seconds until the stores of `write` have left the core.
+pub fn fenced_time(write: impl FnOnce()) -> f64 {
+    let now = || {
+        fence(SeqCst);
+        clock::now()
+    };
+    let start = now();
+    write();
+    now() - start
 }
 
 /// Copies with non-temporal stores, and orders them before later stores.

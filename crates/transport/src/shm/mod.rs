@@ -1,16 +1,20 @@
 //! Packets through shared memory.
 //!
-//! Every rank has one queue that anybody may write to. A sender that keeps it busy claims one of the receiver's few
-//! dedicated queues, which need no atomic read-modify-write, and says so in its last packet on the shared one.
+//! Every rank has one queue that anybody may write to, and a few dedicated ones for busy senders.
 
+mod cells;
 mod commons;
+mod consumer;
 mod copier;
 mod direct;
 mod doorbell;
+mod inlet;
+mod producer;
 mod queue;
 mod seating;
 mod segment;
 mod sync;
+mod tenancy;
 
 use std::io;
 use std::os::fd::BorrowedFd;
@@ -19,19 +23,18 @@ use std::sync::atomic::{compiler_fence, fence};
 
 use tutti_sys::membarrier;
 
+use self::cells::CellJudge;
 pub use self::commons::{Bells, Commons};
+use self::consumer::Consumer;
 use self::copier::Copier;
 pub use self::copier::SMALLEST_BULK;
 pub use self::doorbell::Nap;
-use self::queue::{Consumer, Producer};
+pub use self::inlet::Inlet;
+use self::producer::Producer;
 use self::seating::Seating;
 use self::segment::{Desk, Segment};
-use crate::{Header, MAX_PAYLOAD, Packet};
-
-/// `words[0]` is the number of the queue on which the sender continues.
-const MOVING: u8 = 255;
-
-const PACKETS_BEFORE_MOVING: u32 = 16;
+use self::tenancy::Tenancy;
+use crate::{Header, INLINE_PAYLOAD, MAX_PAYLOAD};
 
 /// One rank's end of the transport.
 pub struct Shm {
@@ -67,20 +70,19 @@ struct Outlet {
     seat: u32,
     tenancy: Tenancy,
     copier: Copier,
+    cell_judge: CellJudge,
     /// Which inlet this peer has moved to, or 0.
     inlet: u32,
-    /// Whether this peer's memory can be read directly, once that has been tried.
-    is_readable: Option<bool>,
-}
-
-#[derive(Clone, Copy)]
-enum Tenancy {
-    Counting { packets: u32 },
-    Claimed { queue: u32 },
-    Settled,
+    /// Whether this peer's memory can be reached directly, once that has been tried.
+    is_reachable: Option<bool>,
 }
 
 impl Outlet {
+    #[inline(always)]
+    fn takes_cell(&mut self) -> bool {
+        self.producer.holds_a_cell() && self.cell_judge.admits()
+    }
+
     #[inline(always)]
     fn desk(&self) -> &Desk {
         // SAFETY: the desk is in a segment that the `Shm` keeps mapped for as long as its outlets.
@@ -114,8 +116,9 @@ impl Shm {
             seat,
             tenancy: Tenancy::Counting { packets: 0 },
             copier: Copier::default(),
+            cell_judge: CellJudge::default(),
             inlet: 0,
-            is_readable: None,
+            is_reachable: None,
         };
         let outlets = Seating::new(ranks, outlet);
         // SAFETY: `self` keeps the segment mapped, and setting the pid above made this the rank's only process.
@@ -128,12 +131,33 @@ impl Shm {
     /// Sends a packet whose `len` bytes of payload `fill` writes. Returns false if the peer's queue is full.
     #[inline(always)]
     pub fn try_send(&mut self, to: u32, header: Header, len: usize, fill: impl FnOnce(*mut u8)) -> bool {
+        let to_cell = len > INLINE_PAYLOAD && self.outlets[to].takes_cell();
+        self.push(to, header, len, to_cell, fill)
+    }
+
+    /// The same for at most `INLINE_PAYLOAD` bytes. It also refuses until the peer has a queue for this rank alone.
+    #[inline(always)]
+    pub fn try_send_short(&mut self, to: u32, header: Header, len: usize, fill: impl FnOnce(*mut u8)) -> bool {
+        let Some(outlet) = self.outlets.in_run(to) else { return false };
+        if len > INLINE_PAYLOAD
+            || !outlet.producer.is_alone()
+            || !outlet.producer.push(self.rank.into(), header, len, false, fill)
+        {
+            return false;
+        }
+        waker_fence(&self.segment);
+        outlet.desk().doorbell.ring();
+        true
+    }
+
+    #[inline(always)]
+    fn push(&mut self, to: u32, header: Header, len: usize, to_cell: bool, fill: impl FnOnce(*mut u8)) -> bool {
         let mut outlet = &mut self.outlets[to];
         if !outlet.producer.is_alone() {
             self.consider_moving(to);
             outlet = &mut self.outlets[to];
         }
-        if !outlet.producer.push(self.rank.into(), header, len, fill) {
+        if !outlet.producer.push(self.rank.into(), header, len, to_cell, fill) {
             return false;
         }
         waker_fence(&self.segment);
@@ -153,8 +177,18 @@ impl Shm {
         whole: Option<*const u8>,
         fill: impl FnOnce(*mut u8),
     ) -> bool {
+        if self.outlets[to].takes_cell() {
+            let mut judge = std::mem::take(&mut self.outlets[to].cell_judge);
+            let is_sent = self.push(to, header, len, true, |cell| {
+                // SAFETY: it has room for the payload.
+                unsafe { judge.inspect(cell, len) };
+                fill(cell);
+            });
+            self.outlets[to].cell_judge = judge;
+            return is_sent;
+        }
         let (mut copier, stage) = (std::mem::take(&mut self.outlets[to].copier), self.stage.as_mut_ptr());
-        let is_sent = self.try_send(to, header, len, |room| {
+        let is_sent = self.push(to, header, len, false, |room| {
             if copier.take_plain_turn(len) {
                 return fill(room);
             }
@@ -169,80 +203,9 @@ impl Shm {
         is_sent
     }
 
-    #[inline(never)]
-    fn consider_moving(&mut self, to: u32) {
-        let outlet = &mut self.outlets[to];
-        match outlet.tenancy {
-            Tenancy::Settled => {}
-            Tenancy::Counting { packets: PACKETS_BEFORE_MOVING } => {
-                let queue = outlet.desk().queues_claimed.fetch_add(1, Relaxed) + 1;
-                let is_granted = queue <= self.segment.dedicated();
-                outlet.tenancy = if is_granted { Tenancy::Claimed { queue } } else { Tenancy::Settled };
-            }
-            Tenancy::Counting { packets } => outlet.tenancy = Tenancy::Counting { packets: packets + 1 },
-            Tenancy::Claimed { queue } => {
-                if outlet.producer.push(self.rank.into(), Header { kind: MOVING, words: [queue.into(), 0] }, 0, |_| {})
-                {
-                    // SAFETY: `self` keeps the segment mapped, and the claim made the queue this rank's alone.
-                    outlet.producer = unsafe { Producer::new(self.segment.queue(outlet.seat, queue), true) };
-                    outlet.tenancy = Tenancy::Settled;
-                }
-            }
-        }
-    }
-
     #[inline(always)]
     pub fn has_rank(&self, rank: u32) -> bool {
         self.outlets.has(rank)
-    }
-
-    /// How many inlets there are to poll. The number only grows.
-    #[inline(always)]
-    pub fn inlets(&self) -> usize {
-        self.inlets.len()
-    }
-
-    /// The inlet on which the next packet from `peer` will arrive.
-    #[inline(always)]
-    pub fn inlet_of(&self, peer: u32) -> usize {
-        self.outlets[peer].inlet as usize
-    }
-
-    /// The oldest packet of an inlet.
-    #[inline(always)]
-    pub fn peek(&mut self, inlet: usize) -> Option<Packet> {
-        loop {
-            let packet = self.inlets[inlet].peek()?;
-            if packet.header.kind != MOVING {
-                return Some(packet);
-            }
-            self.follow(packet.from, packet.header.words[0] as u32);
-        }
-    }
-
-    #[cold]
-    fn follow(&mut self, peer: u32, queue: u32) {
-        self.outlets[peer].inlet = self.inlets.len() as u32;
-        // SAFETY: `self` keeps the segment mapped, and each dedicated queue is announced once.
-        self.inlets.push(unsafe { Consumer::new(self.segment.queue(self.seat, queue)) });
-        self.consume(0, 0);
-    }
-
-    /// Releases the packet that `peek` gave, whose payload had `len` bytes.
-    #[inline(always)]
-    pub fn consume(&mut self, inlet: usize, len: usize) {
-        let consumer = &mut self.inlets[inlet];
-        consumer.pop(len);
-        waker_fence(&self.segment);
-        if consumer.take_stalled() {
-            self.announce_room();
-        }
-    }
-
-    #[cold]
-    fn announce_room(&self) {
-        let desks = (0..self.segment.ranks()).map(|seat| self.segment.desk(seat));
-        desks.filter(|desk| desk.awaits_room.load(Relaxed)).for_each(|desk| desk.doorbell.ring());
     }
 
     /// Arms this rank's doorbell for new packets, and for room at the peers in `stalled_on`.
@@ -275,11 +238,6 @@ impl Shm {
 
     pub fn bellpull(&self, peer: u32) -> Bellpull {
         Bellpull { segment: self.segment.clone(), seat: self.outlets[peer].seat }
-    }
-
-    /// Whether every packet that `peer` has sent so far has been consumed.
-    pub fn is_drained_of(&self, peer: u32) -> bool {
-        self.inlets[0].has_caught_up() && self.inlets[self.inlet_of(peer)].peek().is_none()
     }
 
     /// The same words for all ranks of the node: those of the first to propose any.

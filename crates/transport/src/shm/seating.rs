@@ -22,7 +22,18 @@ impl<T> Seating<T> {
 
     #[inline(always)]
     pub fn has(&self, rank: u32) -> bool {
-        self.place_in_run(rank) < self.consecutive.len() || self.place_after_run(rank) < self.scattered.len()
+        self.get(rank).is_some()
+    }
+
+    /// `None` also for a rank that would have to be searched for.
+    #[inline(always)]
+    pub fn in_run(&mut self, rank: u32) -> Option<&mut T> {
+        self.consecutive.get_mut(self.place_in_run(rank))
+    }
+
+    #[inline(always)]
+    pub fn get(&self, rank: u32) -> Option<&T> {
+        self.consecutive.get(self.place_in_run(rank)).or_else(|| self.scattered.get(self.place_after_run(rank)))
     }
 
     #[inline(always)]

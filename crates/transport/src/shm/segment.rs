@@ -11,7 +11,7 @@ use tutti_sys::memory::{self, Mapping};
 
 use super::commons::Commons;
 use super::doorbell::Doorbell;
-use super::queue::{Head, Queue, SMALLEST_RING};
+use super::queue::{CELL_BYTES, Head, Queue, SMALLEST_RING};
 
 /// Writing to a line that is still in the reader's second-level cache is about four times slower than to one that has
 /// left it, so a ring should be larger than that cache.
@@ -45,12 +45,23 @@ pub struct Desk {
     pub awaits_room: AtomicBool,
     /// Where it listens for other jobs, or 0.
     pub port: AtomicU16,
+    pub sharing: Sharing,
+}
+
+/// Tickets of copies that two ranks share, or 0. They change with each large message.
+#[repr(C, align(128))]
+pub struct Sharing {
+    pub invitation: AtomicU64,
+    /// The invitation under which this rank may be writing to another.
+    pub writing: AtomicU64,
 }
 
 /// One `Common`, a `Desk` for each rank, for each rank a shared queue and its dedicated ones, and then the [`Commons`].
 #[derive(Clone)]
 pub struct Segment {
     mapping: Arc<Mapping>,
+    /// The mapping's address, which every packet needs.
+    start: usize,
     ranks: u32,
     dedicated: u32,
     dedicated_ring: u32,
@@ -71,7 +82,8 @@ impl Segment {
         let len = commons + Commons::bytes_for(ranks);
         memory::set_len(fd, len)?;
         let mapping = Arc::new(Mapping::shared(fd, len)?);
-        Ok(Self { mapping, ranks, dedicated, dedicated_ring, first_queue, commons })
+        let start = mapping.as_ptr().expose_provenance();
+        Ok(Self { mapping, start, ranks, dedicated, dedicated_ring, first_queue, commons })
     }
 
     pub fn commons(&self) -> *mut u8 {
@@ -90,7 +102,7 @@ impl Segment {
     #[inline(always)]
     pub fn common(&self) -> &Common {
         // SAFETY: the mapping starts with it, and it holds only atomics.
-        unsafe { &*self.mapping.as_ptr().cast() }
+        unsafe { &*std::ptr::with_exposed_provenance(self.start) }
     }
 
     #[inline(always)]
@@ -113,5 +125,5 @@ impl Segment {
 /// How far one of a rank's queues is from its first.
 fn bytes_before(number: u32, dedicated_ring: u32) -> usize {
     let rings = number.checked_sub(1).map_or(0, |dedicated| SMALLEST_RING + dedicated * dedicated_ring);
-    number as usize * size_of::<Head>() + rings as usize
+    number as usize * (size_of::<Head>() + CELL_BYTES) + rings as usize
 }

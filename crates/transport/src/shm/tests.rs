@@ -28,7 +28,7 @@ fn drain(shm: &mut Shm, next: &mut [u64]) -> bool {
             assert!(payload == vec![*number as u8; packet.len]);
             *number += 1;
             found = true;
-            shm.consume(inlet, packet.len);
+            shm.consume(inlet);
         }
         inlet += 1;
     }
@@ -50,6 +50,25 @@ fn more_senders_than_dedicated_queues_keep_their_order() {
     }
     assert_eq!(received, [300; RANKS as usize]);
     assert_eq!(ranks[0].inlets(), 17);
+}
+
+#[test]
+fn two_ranks_that_hand_memory_back_and_forth_keep_their_order() {
+    let fd = memfd(c"test", 0).unwrap();
+    let mut ranks = [0, 1].map(|rank| Shm::attach(fd.as_fd(), rank, 0..2, false).unwrap());
+    let (mut sent, mut received, mut dice, mut were_held) = ([0; 2], [0; 2], 1u32, [[false; 2]; 2]);
+    for _ in 0..20_000 {
+        dice = dice.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        let (rank, other) = ((dice >> 31) as usize, !dice >> 31);
+        if dice >> 24 & 3 == 0 {
+            drain(&mut ranks[rank], &mut received);
+        } else if send_numbered(&mut ranks[rank], other, sent[rank]) {
+            sent[rank] += 1;
+        }
+        were_held[rank][usize::from(ranks[rank].outlets[other].producer.holds_a_cell())] = true;
+    }
+    ranks.iter_mut().for_each(|shm| _ = drain(shm, &mut received));
+    assert_eq!((received, were_held), (sent, [[true; 2]; 2]));
 }
 
 #[test]

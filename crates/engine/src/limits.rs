@@ -1,0 +1,46 @@
+//! The sizes at which the protocols change.
+
+use tutti_params::Params;
+use tutti_sys::valgrind;
+use tutti_transport::{INLINE_PAYLOAD, MAX_PAYLOAD};
+
+const LOOKS_BEFORE_POSTING: u32 = 64;
+const SINGLE_COPY_FROM: usize = 32 << 10;
+/// A sender that is not running cannot help, and a stream needs no system call.
+const CROWDED_SINGLE_COPY_FROM: usize = 1 << 20;
+
+#[derive(Default)]
+pub(crate) struct Limits {
+    /// The largest message that is eager for every peer, however congested.
+    pub always_eager: usize,
+    pub eager: usize,
+    pub far_eager: usize,
+    pub single_copy: bool,
+    /// The smallest message that the kernel is asked to copy without trying a stream first.
+    pub single_copy_from: usize,
+    /// Whether [contests](crate::contest) decide instead, while this rank is sending a large message too.
+    pub holds_contests: bool,
+    /// Whether senders are asked to copy a half.
+    pub invites: bool,
+    /// How often a blocking receive looks at its sender's queue alone before it attends to everything else.
+    pub looks_before_posting: u32,
+    pub unexpected_payload: usize,
+}
+
+impl Limits {
+    pub fn new(params: &Params, is_crowded: bool) -> Self {
+        let usual_single_copy_from = if is_crowded { CROWDED_SINGLE_COPY_FROM } else { SINGLE_COPY_FROM };
+        Self {
+            always_eager: INLINE_PAYLOAD.min(params.shm_eager_limit).min(params.tcp_eager_limit),
+            eager: params.shm_eager_limit.min(MAX_PAYLOAD),
+            far_eager: params.tcp_eager_limit.min(MAX_PAYLOAD),
+            single_copy: params.shm_single_copy,
+            single_copy_from: params.shm_single_copy_threshold.unwrap_or(usual_single_copy_from),
+            holds_contests: params.shm_single_copy_threshold.is_none() && !is_crowded,
+            // Valgrind does not see another process write.
+            invites: !is_crowded && !valgrind::is_checking_memory(),
+            looks_before_posting: if is_crowded { 1 } else { LOOKS_BEFORE_POSTING },
+            unexpected_payload: params.unexpected_payload_limit,
+        }
+    }
+}
