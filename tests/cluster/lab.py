@@ -78,7 +78,8 @@ class Lab:
 
     @property
     def env(self) -> dict[str, str]:
-        return os.environ | {"TESTNET": str(self.folder / "net"), "OMPI_CC": "gcc", "MPICH_CC": "gcc"}
+        settings = {"OMPI_CC": "gcc", "MPICH_CC": "gcc", "TUTTI_TUNING_FILE": "none"}
+        return os.environ | settings | {"TESTNET": str(self.folder / "net")}
 
     def net(self, *words: str) -> str:
         return call(HERE / "testnet", *words, env=self.env)

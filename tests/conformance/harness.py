@@ -99,6 +99,7 @@ class Request:
 
     def environment(self, extra: Mapping[str, str]) -> dict[str, str]:
         kept = {key: value for key, value in os.environ.items() if not key.startswith(SUITE_SWITCHES)}
+        kept["TUTTI_TUNING_FILE"] = "none"
         kept |= {f"TUTTI_{name.upper()}": value for name, value in self.parameters.items()}
         return {**kept, "PATH": f"{self.prefix}/bin:{os.environ['PATH']}", **extra}
 

@@ -39,6 +39,10 @@ pub fn run(command: &mut Command, folder: &Path, limit: Duration, mut signal: Op
     let read = |path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     // Cargo points this at its own folders, where a library other than the installed one may lie.
     command.env_remove("LD_LIBRARY_PATH").env(MARK, folder).current_dir(folder).stdin(Stdio::null());
+    // A user's tuning would change the algorithms and thresholds that tests expect.
+    if command.get_envs().all(|(name, _)| name != "TUTTI_TUNING_FILE") {
+        command.env("TUTTI_TUNING_FILE", "none");
+    }
     command.stdout(fs::File::create(&stdout)?).stderr(fs::File::create(&stderr)?);
     let mut child = command.spawn().map_err(|error| format!("cannot run {:?}: {error}", command.get_program()))?;
 

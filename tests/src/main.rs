@@ -29,6 +29,7 @@ mod shmem_interface;
 mod simulated_processes;
 mod simulated_times;
 mod simulation;
+mod tuning;
 mod ucc;
 mod valgrind;
 
@@ -56,6 +57,7 @@ fn main() -> ExitCode {
         simulated_processes::trials(),
         simulation::trials(),
         simulated_times::trials(),
+        tuning::trials(),
         ucc::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()

@@ -1,9 +1,14 @@
-//! Shared memory in which `mpiexec` posts who has ended, and each rank posts whether it is inside MPI.
+//! Shared memory in which `mpiexec` posts who has ended, and each rank posts whether it is inside MPI. It also
+//! holds the node's [tuning](crate::tuning).
 
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use tutti_params::tuning::Tuning;
 use tutti_sys::memory::{Mapping, memfd};
 
 /// How far a rank has come.
@@ -16,23 +21,43 @@ pub enum Phase {
     InShmem = 3,
 }
 
-const SHARED_WORDS: usize = 2;
+const SHARED_WORDS: usize = 3;
+const TUNING_LENGTH: usize = 2;
 
-/// Words: the count of ended ranks, the question, then for each rank whether it has ended, then each rank's phase.
+/// Words: the count of ended ranks, the question, the length of the tuning, then for each rank whether it has ended,
+/// then each rank's phase. The text of the tuning follows.
 #[derive(Debug)]
 pub struct Board {
     memory: Mapping,
     ranks: usize,
+    tuning: Option<Tuning>,
 }
 
 impl Board {
-    pub fn create(ranks: u32) -> io::Result<(Self, OwnedFd)> {
-        let fd = memfd(c"tutti-board", Self::bytes_for(ranks))?;
-        Ok((Self::open(fd.as_fd(), ranks)?, fd))
+    pub fn create(ranks: u32, tuning: Option<&Tuning>) -> io::Result<(Self, OwnedFd)> {
+        let text = tuning.map(Tuning::to_string).unwrap_or_default();
+        let file = File::from(memfd(c"tutti-board", Self::bytes_for(ranks) + text.len())?);
+        file.write_all_at(text.as_bytes(), Self::bytes_for(ranks) as u64)?;
+        let board = Self::open(file.as_fd(), ranks)?;
+        board.words()[TUNING_LENGTH].store(text.len() as u32, Ordering::Release);
+        Ok((board, file.into()))
     }
 
     pub(crate) fn open(fd: BorrowedFd<'_>, ranks: u32) -> io::Result<Self> {
-        Ok(Self { memory: Mapping::shared(fd, Self::bytes_for(ranks))?, ranks: ranks as usize })
+        let memory = Mapping::shared(fd, Self::bytes_for(ranks))?;
+        let mut board = Self { memory, ranks: ranks as usize, tuning: None };
+        let mut text = vec![0; board.words()[TUNING_LENGTH].load(Ordering::Acquire) as usize];
+        if !text.is_empty() {
+            File::from(fd.try_clone_to_owned()?).read_exact_at(&mut text, Self::bytes_for(ranks) as u64)?;
+            let tuning = Tuning::parse(&String::from_utf8_lossy(&text), Path::new(""));
+            board.tuning = Some(tuning.map_err(|flaw| io::Error::other(format!("the node's tuning: {flaw}")))?);
+        }
+        Ok(board)
+    }
+
+    /// Only for the ranks, which have opened the board.
+    pub(crate) fn tuning(&self) -> Option<&Tuning> {
+        self.tuning.as_ref()
     }
 
     #[inline]

@@ -13,6 +13,7 @@ pub mod nodes;
 pub mod picture;
 pub mod protocol;
 pub mod spawn;
+pub mod tuning;
 
 pub use crash::Crash;
 pub use deputy::tutti_command;

@@ -21,7 +21,7 @@ pub const RANK_VARIABLE: &str = "TUTTI_LAUNCHER_RANK";
 pub const SIMULATED_VARIABLE: &str = "TUTTI_LAUNCHER_SIMULATES";
 
 /// Changes when old and new would misunderstand each other.
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;
 
 /// What a rank is told about itself and its job.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -28,7 +28,10 @@ pub fn run(request: &Request) -> Result<u8> {
         return answer(reference());
     }
     let command_line = request.mca.chunks(2).map(|pair| (pair[0].clone(), pair[1].clone())).collect();
-    let loaded = Loaded::read(&Inputs { command_line, ..Inputs::of_this_process() })?;
+    let mut loaded = Loaded::read(&Inputs { command_line, ..Inputs::of_this_process() })?;
+    if let Some(tuning) = tutti_boot::tuning::find(&loaded.params, |warning| say("tutti", warning)) {
+        loaded.tune(&tuning);
+    }
     loaded.doubts.iter().for_each(|doubt| say("tutti", &format!("warning: {doubt}")));
     if let Some(name) = request.names.iter().find(|name| !DECLARATIONS.iter().any(|declared| matches(declared, name))) {
         return Err(tutti_params::ParamError::unknown_name(name, Source::CommandLine).into());

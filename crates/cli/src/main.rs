@@ -5,12 +5,15 @@
 mod fault;
 mod info;
 mod inspect;
+mod mpi;
 mod mpiexec;
 mod profile;
 mod program;
+mod progress;
 mod report;
 mod sim;
 mod substitution;
+mod tune;
 mod wrapper;
 
 use std::ffi::OsString;
@@ -52,6 +55,8 @@ enum Command {
     Info(info::Request),
     /// Show what each rank of a running job is doing
     Inspect(inspect::Request),
+    /// Measure this machine, and write the thresholds and algorithms that later jobs use
+    Tune(tune::Request),
     #[command(hide = true)]
     Explain,
     #[command(hide = true)]
@@ -111,6 +116,7 @@ fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
         Command::Env => substitution::print_settings(),
         Command::Info(request) => info::run(&request),
         Command::Inspect(request) => inspect::run(&request),
+        Command::Tune(request) => tune::run(&request),
         Command::Explain => inspect::explain(),
         Command::Crashed { rank, pid, fields } => report::tell_of_crash(rank, pid, &fields),
         Command::Locate => inspect::locate(),

@@ -7,6 +7,11 @@ use tutti_sys::process::is_executable;
 
 use crate::fault::{Fault, Result};
 
+/// The `tutti` command itself.
+pub fn own_path() -> Result<PathBuf> {
+    std::env::current_exe().map_err(|error| Fault::cannot("find where Tutti is installed", &error))
+}
+
 /// Looks in `search_path` unless the name has a slash, then in `directories`. Fails with a shell's statuses.
 pub fn find(name: &OsStr, search_path: &OsStr, directories: &[&Path]) -> Result<PathBuf> {
     let searched = std::env::split_paths(search_path).filter(|_| is_bare(name));

@@ -24,7 +24,7 @@ pub enum Language {
 }
 
 pub fn run(language: Language, words: &[OsString]) -> Result<u8> {
-    let own_path = env::current_exe().map_err(|error| Fault::cannot("find where Tutti is installed", &error))?;
+    let own_path = program::own_path()?;
     let mut call = Call::new(language, own_path.ancestors().nth(2).unwrap_or(Path::new("/")));
     let mut query = None;
     for word in words {

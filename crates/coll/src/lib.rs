@@ -16,6 +16,7 @@ mod components;
 #[allow(dead_code, unused_imports)]
 mod locality;
 mod meeting;
+mod node_rules;
 mod observation;
 mod reduction;
 mod scratch;

@@ -12,15 +12,18 @@ use tutti_params::{
     Params, ReduceAlgorithm, ReduceScatterAlgorithm, ScanAlgorithm,
 };
 
+use crate::Call;
 use crate::components::operation::Operation;
 use crate::components::{Components, NodeMap};
 use crate::locality::Site;
+use crate::node_rules::NodeRules;
 use crate::scratch::Pool;
 
 /// A runtime's settings for collectives, and the scratch memory that its calls share.
 pub struct Selection {
     pub(crate) components: Components,
     forced: Forced,
+    pub(crate) node_rules: NodeRules,
     pub(crate) verbose: bool,
     /// Whether choices are printed or counted.
     pub(crate) is_observed: bool,
@@ -42,6 +45,37 @@ pub(crate) struct Forced {
     pub reduce: Option<ReduceAlgorithm>,
     pub reduce_scatter: Option<ReduceScatterAlgorithm>,
     pub scan: Option<ScanAlgorithm>,
+}
+
+impl Forced {
+    #[inline]
+    pub fn covers(&self, operation: &Operation<'_>) -> bool {
+        match operation {
+            Operation::Barrier => self.barrier.is_some(),
+            Operation::Bcast { .. } => self.bcast.is_some(),
+            Operation::Reduce { .. } => self.reduce.is_some(),
+            Operation::Allreduce(_) => self.allreduce.is_some(),
+            Operation::ReduceScatter { .. } => self.reduce_scatter.is_some(),
+            Operation::Scan { .. } => self.scan.is_some(),
+            Operation::Gather(_) | Operation::Scatter(_) => self.gather.is_some(),
+            Operation::Allgather { .. } => self.allgather.is_some(),
+            Operation::Alltoall { .. } => self.alltoall.is_some(),
+        }
+    }
+
+    pub fn new(params: &Params) -> Self {
+        Self {
+            allgather: params.coll_allgather_algorithm,
+            allreduce: params.coll_allreduce_algorithm,
+            alltoall: params.coll_alltoall_algorithm,
+            barrier: params.coll_barrier_algorithm,
+            bcast: params.coll_bcast_algorithm,
+            gather: params.coll_gather_algorithm,
+            reduce: params.coll_reduce_algorithm,
+            reduce_scatter: params.coll_reduce_scatter_algorithm,
+            scan: params.coll_scan_algorithm,
+        }
+    }
 }
 
 /// What a choice may depend on. All of it is the same on every rank.
@@ -107,7 +141,7 @@ impl<A: Algorithm> Rule<A> {
 }
 
 #[inline(always)]
-fn suits(algorithm: impl Algorithm, facts: Facts) -> bool {
+pub(crate) fn suits(algorithm: impl Algorithm, facts: Facts) -> bool {
     algorithm.keeps_order() || facts.commutative
 }
 
@@ -116,17 +150,8 @@ impl Selection {
     pub fn new(params: &Params) -> Self {
         Self {
             components: Components::default(),
-            forced: Forced {
-                allgather: params.coll_allgather_algorithm,
-                allreduce: params.coll_allreduce_algorithm,
-                alltoall: params.coll_alltoall_algorithm,
-                barrier: params.coll_barrier_algorithm,
-                bcast: params.coll_bcast_algorithm,
-                gather: params.coll_gather_algorithm,
-                reduce: params.coll_reduce_algorithm,
-                reduce_scatter: params.coll_reduce_scatter_algorithm,
-                scan: params.coll_scan_algorithm,
-            },
+            forced: Forced::new(params),
+            node_rules: NodeRules::new(&params.coll_node_rules),
             verbose: params.coll_base_verbose > 0,
             is_observed: params.coll_base_verbose > 0,
             segment_bytes: params.coll_segment_size,
@@ -158,23 +183,13 @@ impl Selection {
 
     /// Whether a parameter names the algorithm of `tuned` for this operation.
     pub(crate) fn is_forced(&self, operation: &Operation<'_>) -> bool {
-        let forced = &self.forced;
-        match operation {
-            Operation::Barrier => forced.barrier.is_some(),
-            Operation::Bcast { .. } => forced.bcast.is_some(),
-            Operation::Reduce { .. } => forced.reduce.is_some(),
-            Operation::Allreduce(_) => forced.allreduce.is_some(),
-            Operation::ReduceScatter { .. } => forced.reduce_scatter.is_some(),
-            Operation::Scan { .. } => forced.scan.is_some(),
-            Operation::Gather(_) | Operation::Scatter(_) => forced.gather.is_some(),
-            Operation::Allgather { .. } => forced.allgather.is_some(),
-            Operation::Alltoall { .. } => forced.alltoall.is_some(),
-        }
+        self.forced.covers(operation)
     }
 
     #[inline(always)]
-    pub(crate) fn choose<A: Algorithm>(&self, facts: Facts) -> A {
-        A::forced(&self.forced).filter(|&algorithm| suits(algorithm, facts)).unwrap_or_else(|| {
+    pub(crate) fn choose<A: Algorithm>(&self, call: &Call<'_>, facts: Facts) -> A {
+        let forced = A::forced(&self.forced).filter(|&algorithm| suits(algorithm, facts));
+        forced.or_else(|| self.node_rules.choose(call, facts)).unwrap_or_else(|| {
             A::RULES.iter().find(|rule| rule.applies(facts)).map_or(A::OTHERWISE, |rule| rule.algorithm)
         })
     }
@@ -186,6 +201,7 @@ impl Default for Selection {
         Self {
             components: Components::default(),
             forced: Forced::default(),
+            node_rules: NodeRules::default(),
             verbose: false,
             is_observed: false,
             segment_bytes: 256 * KIB,

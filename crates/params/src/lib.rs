@@ -17,13 +17,15 @@ mod load;
 mod machine;
 mod names;
 pub mod placement;
+pub mod rules;
+pub mod tuning;
 
 pub use declaration::{Alias, Declaration};
 pub use declared::*;
 pub use error::ParamError;
 pub use file::read_text;
 pub use grouping::{ChunkSizes, Grouping, Partition, Split};
-pub use load::{Inputs, Loaded, MCA_PREFIX, Source};
+pub use load::{Inputs, Loaded, MCA_PREFIX, Source, config_folder};
 pub use machine::{Synthetic, Unit};
 pub use names::{closest, find};
 

@@ -20,6 +20,7 @@ const OPEN_MPI_PREFIX: &str = "OMPI_MCA_";
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
     Default,
+    Tuning(PathBuf),
     File { path: PathBuf, line: usize },
     Environment(String),
     CommandLine,
@@ -29,6 +30,7 @@ impl fmt::Display for Source {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Default => out.write_str("default"),
+            Self::Tuning(path) => write!(out, "tuning file {}", path.display()),
             Self::File { path, line } => write!(out, "file {}:{line}", path.display()),
             Self::Environment(variable) => write!(out, "environment {variable}"),
             Self::CommandLine => out.write_str("command line"),
@@ -55,8 +57,8 @@ impl Inputs {
         let (mut environment, mut home, mut config) = (Vec::new(), None, None);
         for (name, value) in variables.into_iter().filter(|(_, value)| !value.is_empty()) {
             match name.to_str() {
-                Some("HOME") => home = Some(PathBuf::from(value)),
-                Some("XDG_CONFIG_HOME") => config = Some(PathBuf::from(value)),
+                Some("HOME") => home = Some(value),
+                Some("XDG_CONFIG_HOME") => config = Some(value),
                 Some(name) if LAUNCHERS_VARIABLES.contains(&name) => {}
                 Some(name) if name.starts_with(OWN_PREFIX) || name.starts_with(OPEN_MPI_PREFIX) => {
                     environment.push((name.to_owned(), value.to_string_lossy().into_owned()));
@@ -64,14 +66,19 @@ impl Inputs {
                 _ => {}
             }
         }
-        let in_home = |path| home.as_ref().map(|home| home.join(path));
         let files = [
             Some(PathBuf::from("/etc/tutti/params.conf")),
-            in_home(".openmpi/mca-params.conf"),
-            config.or_else(|| in_home(".config")).map(|config| config.join("tutti/params.conf")),
+            home.as_ref().map(|home| Path::new(home).join(".openmpi/mca-params.conf")),
+            config_folder(config, home).map(|folder| folder.join("params.conf")),
         ];
         Self { command_line: Vec::new(), environment, standard_files: files.into_iter().flatten().collect() }
     }
+}
+
+/// The folder of a user's files for Tutti, from `XDG_CONFIG_HOME` and `HOME`.
+pub fn config_folder(config: Option<OsString>, home: Option<OsString>) -> Option<PathBuf> {
+    let [config, home] = [config, home].map(|value| value.filter(|value| !value.is_empty()).map(PathBuf::from));
+    Some(config.or_else(|| Some(home?.join(".config")))?.join("tutti"))
 }
 
 /// The parameters, with the source of each value.
@@ -80,7 +87,7 @@ pub struct Loaded {
     pub params: Params,
     /// Names that were accepted because they may be Open MPI's, but that look like slips.
     pub doubts: Vec<ParamError>,
-    sources: Vec<Source>,
+    pub(crate) sources: Vec<Source>,
 }
 
 impl Loaded {

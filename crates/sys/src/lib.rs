@@ -10,6 +10,7 @@ pub mod file;
 pub mod futex;
 pub mod library;
 pub mod lock;
+pub mod machine;
 pub mod membarrier;
 pub mod memory;
 pub mod process;

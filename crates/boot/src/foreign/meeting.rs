@@ -130,8 +130,12 @@ impl Meeting<'_> {
             pids.push(Some(connection.peer()?.pid).filter(|&pid| pid == arrival.pid));
         }
         let welcome = Welcome { job: entries[0].job, is_crowded: is_crowded(&allowances) };
-        let mut shared =
-            vec![memfd(c"tutti-segment", 0)?, Board::create(self.size)?.1, Roll::create(&pids, &alarm_ports)?];
+        let tuning = crate::tuning::find(params, |warning| process::stdio::write_error(&format!("tutti: {warning}\n")));
+        let mut shared = vec![
+            memfd(c"tutti-segment", 0)?,
+            Board::create(self.size, tuning.as_ref())?.1,
+            Roll::create(&pids, &alarm_ports)?,
+        ];
         shared.extend(has_alarm.then(Alarm::new_bell).transpose()?);
         shared.extend(alarm_door.map(|(listener, _)| listener).into_iter().chain(directory));
         let mut listeners = doors.into_iter().flat_map(|doors| doors.listeners);

@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 use std::{env, io};
 
 use tutti_params::Params;
+use tutti_params::tuning::Tuning;
 use tutti_sys::memory::memfd;
 use tutti_sys::process::{self, Pid, stdio};
 use tutti_sys::socket::Connection;
@@ -148,6 +149,11 @@ impl Launcher {
     /// Whether the node's ranks outnumber the CPUs that they may use.
     pub fn is_crowded(&self) -> bool {
         self.node().is_crowded
+    }
+
+    /// The same on all ranks of this node, for as long as they run.
+    pub fn tuning(&self) -> Option<&Tuning> {
+        self.node().board.tuning()
     }
 
     /// `None` if the job has one node, or is simulated.
@@ -301,7 +307,7 @@ impl Launcher {
         let node = Node {
             job: new_job_number(),
             segment: memfd(c"tutti-segment", 0).map_err(BootError::Memory)?,
-            board: Board::create(1).map_err(BootError::Memory)?.0.into(),
+            board: Board::create(1, None).map_err(BootError::Memory)?.0.into(),
             is_crowded: false,
             cluster: None,
         };

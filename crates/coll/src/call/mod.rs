@@ -158,7 +158,7 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub(crate) fn choose<A: Algorithm>(&self, bytes: usize, commutative: bool) -> A {
         let facts = Facts { ranks: self.size(), bytes, commutative, crowded: self.is_crowded() };
-        let algorithm = self.selection().choose::<A>(facts);
+        let algorithm = self.selection().choose::<A>(self, facts);
         if self.selection().is_observed {
             self.team.observe(*self, algorithm, facts);
         }
@@ -168,10 +168,12 @@ impl<'a> Call<'a> {
     /// Jobs and nodes differ in this, so it does not count where several take part.
     #[inline(always)]
     fn is_crowded(&self) -> bool {
-        let engine = self.engine;
-        engine.is_crowded()
-            && engine.is_within_this_node(self.peers)
-            && engine.is_within_this_node(self.channel.local())
+        self.engine.is_crowded() && self.is_within_this_node()
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_within_this_node(&self) -> bool {
+        self.engine.is_within_this_node(self.peers) && self.engine.is_within_this_node(self.channel.local())
     }
 
     /// Starts a send; `None` means that it is already complete.

@@ -69,23 +69,25 @@ impl Node {
         }
     }
 
-    /// Lengths play no part: ranks that disagree about them must meet on the board to find that out.
+    /// Lengths play no part but in rules: ranks that disagree about them must meet on the board to find that out.
     #[inline]
     pub fn takes(&self, call: &Call<'_>, operation: &Operation<'_>) -> bool {
         let suits = match &self.method {
             Method::Xhc(xhc) => xhc.takes(operation),
             Method::Acoll(acoll) => acoll.takes(call, operation),
         };
-        suits && (self.is_forced || !call.selection().is_forced(operation))
+        let selection = call.selection();
+        suits && (self.is_forced || !selection.is_forced(operation)) && !selection.node_rules.claim(call, operation)
     }
 
     async fn run(&self, call: &Call<'_>, board: &Board, operation: &Operation<'_>) -> bool {
         let heading = Heading::of(operation, call.size());
         let round = Round::begin(call, board, heading);
         let mut is_served = true;
-        let open_shortcut = |most| {
+        let open_shortcut = |most: usize| {
             if self.is_predictable && call.level().is_none() && !call.selection().is_observed {
-                board.open_shortcut(heading.kind, most);
+                let unruled = call.selection().node_rules.first_claimed(call, operation).checked_sub(1);
+                unruled.inspect(|&unruled| board.open_shortcut(heading.kind, most.min(unruled)));
             }
         };
         if heading.moves_nothing() {

@@ -12,7 +12,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use tutti_coll::{NodeMap, Selection};
-use tutti_params::Params;
+use tutti_params::{Inputs, Loaded, Params};
 
 pub(crate) use self::teardown::Teardown;
 use crate::error::{Class, Error, Result};
@@ -106,11 +106,16 @@ impl Process {
     }
 
     fn start_runtime(&self) -> Result<()> {
-        let params = Params::load().map_err(|error| Error::new(Class::Arg, error.to_string()))?;
-        let params = self.with_written_values(params);
+        let loaded = Loaded::read(&Inputs::of_this_process());
+        let mut loaded = loaded.map_err(|error| Error::new(Class::Arg, error.to_string()))?;
+        let mut params = self.with_written_values(loaded.params.clone());
         let is_victim = params.fault_rank.is_none_or(|rank| rank == link::expected_rank());
         tutti_sys::fault::fail_at(if is_victim { params.fault_step } else { 0 });
         let launcher = link::join(&params)?;
+        if let Some(tuning) = launcher.tuning() {
+            loaded.tune(tuning);
+            params = self.with_written_values(loaded.params);
+        }
         let params = if launcher.simulation().is_some() { simulation::restrict(params) } else { params };
         self.start_engine(launcher)?.configure(&params);
         self.engine().start_ucx(&params).map_err(|error| Error::new(Class::Other, error.to_string()))?;

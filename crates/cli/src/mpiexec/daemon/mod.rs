@@ -77,6 +77,7 @@ impl<'a> Daemon<'a> {
         poller.add(&signals, Event::Signal.token(FIRST_JOB))?;
         poller.add(&watchdog, Event::Signal.token(FIRST_JOB))?;
         let ground = Ground {
+            tuning: Default::default(),
             simulation: None,
             name: name.into(),
             params: Params::default(),

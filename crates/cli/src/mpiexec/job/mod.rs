@@ -57,6 +57,7 @@ pub fn run(
     let simulation = simulation.transpose().map_err(cannot_start)?;
     simulation.iter().try_for_each(|run| poller.add(run, Event::Scheduler.token(FIRST_JOB))).map_err(cannot_start)?;
     let ground = Ground {
+        tuning: Default::default(),
         name: name.into(),
         params: plan.params.clone(),
         secret: None,

@@ -79,6 +79,10 @@ impl Plan {
         let loaded = load_params(&options)?;
         loaded.doubts.iter().for_each(|doubt| say(name, &format!("warning: {doubt}")));
         let mut params = loaded.params.clone();
+        // Daemons run in other directories.
+        if let Some(path) = tutti_boot::tuning::named_path(&params).and_then(|path| std::path::absolute(path).ok()) {
+            params.tuning_file = path.to_string_lossy().into_owned();
+        }
         let simulation = Simulation::prepare(name, &options, &params)?.map(Arc::new);
         let Options { cores_per_rank, cpu_set, .. } = &options;
         let placement =

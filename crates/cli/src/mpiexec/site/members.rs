@@ -243,7 +243,7 @@ impl<'a> Members<'a> {
     fn admit(&mut self, rank: u32, pid: Pid, connection: Connection, ground: &Ground) -> io::Result<()> {
         self.dismiss(rank, false);
         let (share, seat) = (&self.share, self.seats.get_mut(&rank).expect("`consider` has found it"));
-        let (world, program) = (self.worlds.get_or_create(seat.worlds_joined, share)?, share.program(rank));
+        let (world, program) = (self.worlds.get_or_create(seat.worlds_joined, share, ground)?, share.program(rank));
         let listener = world.listeners.remove(&rank);
         let identity = Identity {
             job: world.job,

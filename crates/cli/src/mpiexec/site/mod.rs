@@ -9,6 +9,7 @@ mod preload;
 mod start;
 mod worlds;
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io;
@@ -18,12 +19,13 @@ use std::process::ExitStatus;
 use tutti_boot::nodes::Secret;
 use tutti_boot::spawn::Reply;
 use tutti_params::Params;
+use tutti_params::tuning::Tuning;
 use tutti_sys::process::{self, FileLimit, Pid};
 use tutti_sys::socket::Poller;
 
 use super::event::Event;
 use super::link::{Order, Report, Share, Stream};
-use crate::fault::{Fault, Result};
+use crate::fault::{Fault, Result, say};
 use crate::sim::Run;
 use crate::substitution::Substitution;
 use members::Members;
@@ -44,6 +46,16 @@ pub struct Ground {
     /// For the rank that reads. `None` lets it share this process's.
     pub input: Option<OwnedFd>,
     pub simulation: Option<Run>,
+    /// Read when the first rank joins.
+    pub tuning: OnceCell<Option<Tuning>>,
+}
+
+impl Ground {
+    /// A simulation must not depend on the machine that runs it.
+    fn tuning(&self) -> Option<&Tuning> {
+        let find = || tutti_boot::tuning::find(&self.params, |warning| say(&self.name, warning));
+        self.tuning.get_or_init(|| self.simulation.is_none().then(find)?).as_ref()
+    }
 }
 
 /// What a site has for its owner to take.

@@ -38,9 +38,9 @@ impl Worlds {
         self.by_number.get(&number)
     }
 
-    pub fn get_or_create(&mut self, number: u32, share: &Share) -> io::Result<&mut World> {
+    pub fn get_or_create(&mut self, number: u32, share: &Share, ground: &Ground) -> io::Result<&mut World> {
         if !self.by_number.contains_key(&number) {
-            let (board, board_fd) = Board::create(share.size)?;
+            let (board, board_fd) = Board::create(share.size, ground.tuning())?;
             self.over.iter().for_each(|&rank| board.mark_ended(rank));
             // An odd step visits every number, and keeps the worlds of jobs with close numbers apart.
             let job = share.job.wrapping_add(number.wrapping_mul(0x9e37_79b9)).max(1);
@@ -54,7 +54,7 @@ impl Worlds {
     /// Returns this node's record.
     pub fn open_doors(&mut self, number: u32, share: &Share, ground: &Ground) -> io::Result<String> {
         let Doors { listeners, record } = Doors::open(share.ranks.len(), &ground.params)?;
-        let world = self.get_or_create(number, share)?;
+        let world = self.get_or_create(number, share, ground)?;
         let seats = share.ranks.iter().copied().zip(listeners);
         world.listeners = seats.filter(|(rank, _)| !world.board.has_ended(*rank)).collect();
         Ok(record.encode())
@@ -63,7 +63,8 @@ impl Worlds {
     pub fn write_directory(&mut self, number: u32, table: &[String], share: &Share, ground: &Ground) -> io::Result<()> {
         let records: Option<Vec<_>> = table.iter().map(|record| NodeRecord::decode(record)).collect();
         let (records, secret) = records.zip(ground.secret).ok_or(io::ErrorKind::InvalidData)?;
-        self.get_or_create(number, share)?.directory = Some(Directory::write(&secret, &share.node_of, &records)?);
+        self.get_or_create(number, share, ground)?.directory =
+            Some(Directory::write(&secret, &share.node_of, &records)?);
         Ok(())
     }
 

@@ -1,18 +1,14 @@
 //! Runs the ranks that measure, and collects what they print.
 
-use std::env;
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, IsTerminal, Write};
-use std::path::PathBuf;
+use std::io::{self, BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use super::AS_RANK;
 use super::survey::{SIZES, Survey};
 use crate::fault::{Fault, Result};
-
-pub fn own_path() -> Result<PathBuf> {
-    env::current_exe().map_err(|error| Fault::cannot("find where Tutti is installed", &error))
-}
+use crate::program::own_path;
+use crate::progress::show;
 
 pub fn measure(what: &str, host_flags: &[OsString], placement: &[&str]) -> Result<Survey> {
     let tutti = own_path()?;
@@ -39,13 +35,5 @@ pub fn measure(what: &str, host_flags: &[OsString], placement: &[&str]) -> Resul
             message: "the measurement failed, so no platform was written".into(),
             status: status.code().map_or(1, |code| code as u8),
         }),
-    }
-}
-
-/// The cursor goes back to the margin, so that a message of `mpiexec` starts there.
-fn show(progress: &str) {
-    if io::stderr().is_terminal() {
-        // Progress that cannot be shown is no reason to stop.
-        let _ = write!(io::stderr(), "\x1b[K{progress}\r");
     }
 }

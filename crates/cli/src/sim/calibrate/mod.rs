@@ -4,7 +4,6 @@
 mod file;
 mod fit;
 mod job;
-mod mpi;
 mod rank;
 mod survey;
 #[cfg(test)]

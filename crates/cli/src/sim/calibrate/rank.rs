@@ -3,10 +3,9 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use super::job::own_path;
-use super::mpi::Mpi;
 use super::survey::{Calls, Node, SIZES, Timing};
-use crate::fault::{Fault, Result, answer};
+use crate::fault::{Result, answer};
+use crate::mpi::Mpi;
 
 const DATA: i32 = 0;
 const CONTROL: i32 = 1;
@@ -15,8 +14,7 @@ const BATCH_SECONDS: f64 = 2e-3;
 const MOST_EAGER: usize = 1 << 22;
 
 pub fn run() -> Result<u8> {
-    let library = own_path()?.with_file_name("../lib/libmpi_abi.so.1");
-    let mpi = Mpi::init(&library).map_err(|error| Fault::cannot("load Tutti's library", &error))?;
+    let mpi = Mpi::init()?;
     let cores = tutti_sys::topology::usable_cpu_count() as u32;
     answer(format!("{}\n", Node { rank: mpi.rank as u32, cores, speed: speed(), name: mpi.host_name() }))?;
     if mpi.rank < 2 && mpi.size > 1 {

@@ -1,4 +1,4 @@
-//! The few MPI calls that the measurement makes, through the installed library of the standard
+//! The few MPI calls that `tutti tune` and `tutti sim calibrate` make, through the installed library of the standard
 //! ABI, as a program would. Errors are fatal, so their codes are not looked at.
 
 #![allow(unsafe_code)]
@@ -11,9 +11,15 @@ use std::ptr::null_mut;
 
 use tutti_sys::library::Library;
 
+use crate::fault::{Fault, Result};
+use crate::program::own_path;
+
 type Handle = usize;
 const WORLD: Handle = 0x101;
 const BYTE: Handle = 0x247;
+const DOUBLE: Handle = 0x214;
+const SUM: Handle = 0x21;
+const MAX: Handle = 0x23;
 const MAX_PROCESSOR_NAME: usize = 256;
 
 tutti_sys::functions! {
@@ -32,6 +38,17 @@ tutti_sys::functions! {
         fn MPI_Test(request: &mut Handle, done: &mut c_int, status: *mut u8) -> c_int;
         fn MPI_Wait(request: &mut Handle, status: *mut u8) -> c_int;
         fn MPI_Wtime() -> f64;
+        fn MPI_Barrier(comm: Handle) -> c_int;
+        fn MPI_Bcast(data: *mut f64, count: c_int, kind: Handle, root: c_int, comm: Handle) -> c_int;
+        fn MPI_Reduce(from: *const f64, to: *mut f64, count: c_int, kind: Handle, op: Handle, root: c_int, comm: Handle) -> c_int;
+        fn MPI_Allreduce(from: *const f64, to: *mut f64, count: c_int, kind: Handle, op: Handle, comm: Handle) -> c_int;
+        fn MPI_Reduce_scatter_block(from: *const f64, to: *mut f64, count: c_int, kind: Handle, op: Handle, comm: Handle) -> c_int;
+        fn MPI_Scan(from: *const f64, to: *mut f64, count: c_int, kind: Handle, op: Handle, comm: Handle) -> c_int;
+        fn MPI_Gather(from: *const f64, sent: c_int, of: Handle, to: *mut f64, count: c_int, kind: Handle, root: c_int, comm: Handle) -> c_int;
+        fn MPI_Scatter(from: *const f64, sent: c_int, of: Handle, to: *mut f64, count: c_int, kind: Handle, root: c_int, comm: Handle) -> c_int;
+        fn MPI_Allgather(from: *const f64, sent: c_int, of: Handle, to: *mut f64, count: c_int, kind: Handle, comm: Handle) -> c_int;
+        fn MPI_Alltoall(from: *const f64, sent: c_int, of: Handle, to: *mut f64, count: c_int, kind: Handle, comm: Handle) -> c_int;
+        fn MPI_Sendrecv(from: *const f64, sent: c_int, of: Handle, next: c_int, sent_tag: c_int, to: *mut f64, count: c_int, kind: Handle, previous: c_int, tag: c_int, comm: Handle, status: *mut u8) -> c_int;
     }
 }
 
@@ -42,6 +59,23 @@ pub struct Mpi {
     pub size: c_int,
 }
 
+/// A call in which all ranks take part.
+#[derive(Clone, Copy)]
+pub enum Pattern {
+    Barrier,
+    Bcast,
+    Reduce,
+    Allreduce,
+    ReduceScatter,
+    Scan,
+    Gather,
+    Scatter,
+    Allgather,
+    Alltoall,
+    /// Each rank sends to the next, round a ring.
+    Shift,
+}
+
 /// A send that has started.
 pub struct Sending<'a> {
     mpi: &'a Mpi,
@@ -49,7 +83,12 @@ pub struct Sending<'a> {
 }
 
 impl Mpi {
-    pub fn init(library: &Path) -> io::Result<Self> {
+    pub fn init() -> Result<Self> {
+        let library = own_path()?.with_file_name("../lib/libmpi_abi.so.1");
+        Self::init_from(&library).map_err(|error| Fault::cannot("load Tutti's library", &error))
+    }
+
+    fn init_from(library: &Path) -> io::Result<Self> {
         let functions = Functions::find(Library::open(&CString::new(library.as_os_str().as_bytes())?)?)?;
         let (mut rank, mut size) = (0, 0);
         // SAFETY: the declarations above are those of the standard ABI, and MPI_Init takes nulls.
@@ -109,8 +148,51 @@ impl Mpi {
         unsafe { (self.functions.MPI_Wtime)() }
     }
 
+    /// `count` is what the C call takes, and a broadcast uses only `from`.
+    pub fn perform(&self, pattern: Pattern, from: &mut [f64], to: &mut [f64], count: usize, root: c_int) {
+        assert!(pattern.span(count, self.size as usize) <= from.len().min(to.len()));
+        let (mpi, from, to, count) = (&self.functions, from.as_mut_ptr(), to.as_mut_ptr(), count as c_int);
+        // SAFETY: both buffers hold the most that the call touches, and a null status is MPI_STATUS_IGNORE.
+        unsafe {
+            match pattern {
+                Pattern::Barrier => (mpi.MPI_Barrier)(WORLD),
+                Pattern::Bcast => (mpi.MPI_Bcast)(from, count, DOUBLE, root, WORLD),
+                Pattern::Reduce => (mpi.MPI_Reduce)(from, to, count, DOUBLE, SUM, root, WORLD),
+                Pattern::Allreduce => (mpi.MPI_Allreduce)(from, to, count, DOUBLE, SUM, WORLD),
+                Pattern::ReduceScatter => (mpi.MPI_Reduce_scatter_block)(from, to, count, DOUBLE, SUM, WORLD),
+                Pattern::Scan => (mpi.MPI_Scan)(from, to, count, DOUBLE, SUM, WORLD),
+                Pattern::Gather => (mpi.MPI_Gather)(from, count, DOUBLE, to, count, DOUBLE, root, WORLD),
+                Pattern::Scatter => (mpi.MPI_Scatter)(from, count, DOUBLE, to, count, DOUBLE, root, WORLD),
+                Pattern::Allgather => (mpi.MPI_Allgather)(from, count, DOUBLE, to, count, DOUBLE, WORLD),
+                Pattern::Alltoall => (mpi.MPI_Alltoall)(from, count, DOUBLE, to, count, DOUBLE, WORLD),
+                Pattern::Shift => {
+                    let [next, last] = [1, self.size - 1].map(|step| (self.rank + step) % self.size);
+                    (mpi.MPI_Sendrecv)(from, count, DOUBLE, next, 0, to, count, DOUBLE, last, 0, WORLD, null_mut())
+                }
+            }
+        };
+    }
+
+    /// The largest `own` of all ranks.
+    pub fn largest(&self, own: f64) -> f64 {
+        let mut largest = own;
+        // SAFETY: each pointer is to one double.
+        unsafe { (self.functions.MPI_Allreduce)(&own, &mut largest, 1, DOUBLE, MAX, WORLD) };
+        largest
+    }
+
     fn peer(&self) -> c_int {
         1 - self.rank
+    }
+}
+
+impl Pattern {
+    /// How many elements the longer buffer needs.
+    pub fn span(self, count: usize, ranks: usize) -> usize {
+        match self {
+            Self::ReduceScatter | Self::Gather | Self::Scatter | Self::Allgather | Self::Alltoall => count * ranks,
+            _ => count,
+        }
     }
 }
 
