@@ -74,6 +74,8 @@ pub enum Pattern {
     Alltoall,
     /// Each rank sends to the next, round a ring.
     Shift,
+    /// A message within each pair of ranks, whose direction the root's parity gives.
+    Pass,
 }
 
 /// A send that has started.
@@ -165,6 +167,11 @@ impl Mpi {
                 Pattern::Scatter => (mpi.MPI_Scatter)(from, count, DOUBLE, to, count, DOUBLE, root, WORLD),
                 Pattern::Allgather => (mpi.MPI_Allgather)(from, count, DOUBLE, to, count, DOUBLE, WORLD),
                 Pattern::Alltoall => (mpi.MPI_Alltoall)(from, count, DOUBLE, to, count, DOUBLE, WORLD),
+                Pattern::Pass if self.rank ^ 1 == self.size => 0,
+                Pattern::Pass if self.rank % 2 == root % 2 => {
+                    (mpi.MPI_Send)(from.cast(), count, DOUBLE, self.rank ^ 1, 0, WORLD)
+                }
+                Pattern::Pass => (mpi.MPI_Recv)(to.cast(), count, DOUBLE, self.rank ^ 1, 0, WORLD, null_mut()),
                 Pattern::Shift => {
                     let [next, last] = [1, self.size - 1].map(|step| (self.rank + step) % self.size);
                     (mpi.MPI_Sendrecv)(from, count, DOUBLE, next, 0, to, count, DOUBLE, last, 0, WORLD, null_mut())

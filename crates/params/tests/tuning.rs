@@ -28,7 +28,7 @@ fn version_1_means_what_it_always_has() {
         rule("alltoall", 4..=16, false, 0..=64, "bruck"),
         rule("bcast", 32..=usize::MAX, false, 1 << 20..=usize::MAX, "pipeline"),
     ];
-    let (shm_eager_limit, shm_single_copy_threshold) = (64 << 10, 256 << 10);
+    let (shm_eager_limit, shm_single_copy_threshold) = (64 << 10, Some(256 << 10));
     let expected = Params { shm_eager_limit, shm_single_copy_threshold, coll_node_rules, ..Params::default() };
     assert_eq!(tuned(&[]).params, expected);
 }

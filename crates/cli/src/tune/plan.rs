@@ -36,29 +36,33 @@ pub struct Team {
     pub is_crowded: bool,
 }
 
-/// A parameter that is a size.
+/// A parameter that takes a size.
 struct Knob {
     name: &'static str,
-    /// Multiples of the default, in quarters.
-    quarters: &'static [usize],
+    /// In KiB.
+    values: &'static [usize],
     operations: &'static [&'static str],
-    /// The sizes to time, in quarters of the default too.
+    /// The sizes at which the values differ from each other and from the default, in KiB.
     sizes: &'static [usize],
 }
 
-const KNOBS: [Knob; 6] = [
-    // Never lower: a program that relies on buffering would deadlock.
-    Knob { name: "shm_eager_limit", quarters: &[8], operations: &["shift"], sizes: &[5, 8] },
-    Knob { name: "shm_single_copy_threshold", quarters: &[1, 2, 16], operations: &["shift"], sizes: &[1, 2, 4, 8] },
-    Knob { name: "coll_xhc_cico_max", quarters: &[1, 16], operations: &["bcast", "allreduce"], sizes: &[2, 4, 8, 16] },
-    Knob { name: "coll_xhc_chunk_size", quarters: &[2, 8], operations: &["bcast", "allreduce"], sizes: &[4, 16, 128] },
+const MESSAGES: &[&str] = &["pingpong", "shift"];
+const OF_XHC: &[&str] = &["bcast", "allreduce"];
+const OF_ACOLL: &[&str] = &["gather", "alltoall"];
+const KNOBS: [Knob; 7] = [
+    // Only the highest that takes effect: with a lower one, a program that relies on buffering would deadlock.
+    Knob { name: "shm_eager_limit", values: &[64], operations: MESSAGES, sizes: &[40, 64] },
     Knob {
-        name: "coll_acoll_cico_max",
-        quarters: &[1, 16],
-        operations: &["gather", "alltoall"],
-        sizes: &[2, 4, 8, 16],
+        name: "shm_single_copy_threshold",
+        values: &[64, 256, 4096],
+        operations: MESSAGES,
+        sizes: &[48, 128, 512, 2048],
     },
-    Knob { name: "coll_acoll_chunk_size", quarters: &[2, 8], operations: &["gather", "alltoall"], sizes: &[4, 16] },
+    Knob { name: "coll_xhc_cico_max", values: &[4, 16], operations: OF_XHC, sizes: &[2, 4, 16] },
+    Knob { name: "coll_xhc_chunk_size", values: &[16, 64], operations: OF_XHC, sizes: &[32, 128, 1024] },
+    Knob { name: "coll_xhc_single_copy_min", values: &[128, 1024], operations: &["bcast"], sizes: &[32, 64, 128, 512] },
+    Knob { name: "coll_acoll_cico_max", values: &[4, 64], operations: OF_ACOLL, sizes: &[8, 16, 32, 64] },
+    Knob { name: "coll_acoll_chunk_size", values: &[32, 128], operations: OF_ACOLL, sizes: &[64, 256] },
 ];
 
 /// In rising order. With no `counts`, a pair, a rank for each core, and a crowd.
@@ -81,15 +85,15 @@ pub fn teams(counts: &[u16]) -> Vec<Team> {
 /// A threshold holds for all jobs, so it competes on all teams at once.
 pub fn for_thresholds(teams: &[Team], effort: &Effort) -> Vec<Contest> {
     let contest = |knob: &Knob| {
-        let usual = tutti_params::find(knob.name).and_then(|declared| ByteSize::parse(declared.default));
-        let usual = usual.expect("a knob is a parameter whose default is a size");
-        let setting = |quarters: &usize| Setting { name: knob.name, value: ByteSize::show(&(usual * quarters / 4)) };
+        let setting = |value| Setting { name: knob.name, value };
+        let usual = tutti_params::find(knob.name).expect("a knob is a parameter").default;
+        let values = knob.values.iter().map(|kib| ByteSize::show(&(kib * KIB))).filter(|value| value != usual);
+        let sizes: Vec<_> = knob.sizes.iter().map(|kib| kib * KIB).collect();
         let largest = effort.sizes[effort.sizes.len() - 1];
-        let sizes: Vec<_> = knob.sizes.iter().map(|quarters| usual * quarters / 4).collect();
         // A value that is timed at only some of the sizes that it governs might lose at the others.
         let teams = if sizes.iter().all(|&size| size <= 2 * largest) { teams } else { &[] };
         let heats = teams.iter().map(|&team| (team, trials(team, knob.operations, &sizes))).collect();
-        Contest::new(knob.name, heats, setting(&4), knob.quarters.iter().map(setting).collect())
+        Contest::new(knob.name, heats, setting(usual.into()), values.map(setting).collect())
     };
     KNOBS.iter().map(contest).collect()
 }

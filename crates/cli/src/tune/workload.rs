@@ -15,7 +15,7 @@ pub struct Trial {
 }
 
 /// The calls that make up each operation. The rules for gather also govern scatter.
-const OPERATIONS: [(&str, &[Pattern]); 10] = [
+const OPERATIONS: [(&str, &[Pattern]); 11] = [
     ("barrier", &[Pattern::Barrier]),
     ("bcast", &[Pattern::Bcast]),
     ("reduce", &[Pattern::Reduce]),
@@ -25,6 +25,7 @@ const OPERATIONS: [(&str, &[Pattern]); 10] = [
     ("gather", &[Pattern::Gather, Pattern::Scatter]),
     ("allgather", &[Pattern::Allgather]),
     ("alltoall", &[Pattern::Alltoall]),
+    ("pingpong", &[Pattern::Pass]),
     ("shift", &[Pattern::Shift]),
 ];
 
