@@ -230,6 +230,6 @@ fn typed<A, D>(address: Address, counts: A, displacements: A, datatypes: D) -> T
 }
 
 #[inline]
-fn operands(send: Address, receive: Address, datatype: DatatypeHandle, op: OpHandle) -> Operands {
+pub(crate) fn operands(send: Address, receive: Address, datatype: DatatypeHandle, op: OpHandle) -> Operands {
     Operands { send: send.0, receive: receive.0, datatype, op }
 }

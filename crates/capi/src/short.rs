@@ -4,8 +4,11 @@
 //! call, or changes nothing and gives `None`; then the handler runs, out of line. So it needs no clean-up and few
 //! registers. It must not call the program, or give up the lock.
 
+mod collective;
+
 use tutti_datatype::Buffer;
 
+pub use self::collective::{allreduce, barrier, bcast, iallreduce, reduce};
 use crate::prelude::*;
 
 #[inline(always)]

@@ -10,7 +10,7 @@ use crate::error::{Class, Error, Result};
 use crate::handle::DatatypeHandle;
 use crate::process::Process;
 
-const IN_PLACE: *mut u8 = ptr::without_provenance_mut(1);
+pub(super) const IN_PLACE: *mut u8 = ptr::without_provenance_mut(1);
 const PROC_NULL: i32 = -3;
 const ROOT: i32 = -4;
 

@@ -9,6 +9,7 @@ mod form;
 mod movement;
 mod neighbour;
 mod reducing;
+pub mod short;
 
 pub use arguments::{Array, Data, Layout, Listed, Typed};
 pub(crate) use arguments::{is_in_place, is_root, resolve_root};

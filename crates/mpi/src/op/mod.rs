@@ -7,6 +7,7 @@ use std::rc::Rc;
 use tutti_datatype::Operation;
 
 pub use self::reducer::Reducer;
+use crate::collective::short::LastKernel;
 use crate::error::{Class, Error, Result};
 use crate::handle::{DatatypeHandle, OpHandle, Table, kind};
 use crate::process::Process;
@@ -14,6 +15,7 @@ use crate::process::Process;
 #[derive(Default)]
 pub struct State {
     pub(crate) table: Table<kind::Op, Rc<Op>>,
+    pub(crate) last_kernel: LastKernel,
 }
 
 /// What an operation handle names.

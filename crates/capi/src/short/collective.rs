@@ -1,0 +1,70 @@
+//! Small collectives. One that gives `None` may have made its post, which the handler then takes over.
+
+use tutti_mpi::collective::short::{self, blocking, nonblocking};
+use tutti_mpi::request::COMPLETED;
+
+use crate::collective::{data, operands};
+use crate::prelude::*;
+
+#[inline(always)]
+pub fn barrier(process: &Process, comm: CommHandle) -> Option<()> {
+    blocking(process, comm, short::barrier())
+}
+
+#[inline(always)]
+pub fn bcast(
+    process: &Process,
+    buffer: Address,
+    count: i64,
+    datatype: DatatypeHandle,
+    root: i32,
+    comm: CommHandle,
+) -> Option<()> {
+    // SAFETY: the program vouches for its buffer.
+    blocking(process, comm, unsafe { short::bcast(process, data(buffer, count, datatype), root) })
+}
+
+#[inline(always)]
+pub fn reduce(
+    process: &Process,
+    sendbuf: Address,
+    recvbuf: Address,
+    count: i64,
+    datatype: DatatypeHandle,
+    op: OpHandle,
+    root: i32,
+    comm: CommHandle,
+) -> Option<()> {
+    // SAFETY: the program vouches for its buffers.
+    blocking(process, comm, unsafe { short::reduce(process, operands(sendbuf, recvbuf, datatype, op), count, root) })
+}
+
+#[inline(always)]
+pub fn allreduce(
+    process: &Process,
+    sendbuf: Address,
+    recvbuf: Address,
+    count: i64,
+    datatype: DatatypeHandle,
+    op: OpHandle,
+    comm: CommHandle,
+) -> Option<()> {
+    // SAFETY: the program vouches for its buffers.
+    blocking(process, comm, unsafe { short::allreduce(process, operands(sendbuf, recvbuf, datatype, op), count) })
+}
+
+#[inline(always)]
+pub fn iallreduce(
+    process: &Process,
+    sendbuf: Address,
+    recvbuf: Address,
+    count: i64,
+    datatype: DatatypeHandle,
+    op: OpHandle,
+    comm: CommHandle,
+    request: Out<RequestHandle>,
+) -> Option<()> {
+    // SAFETY: the program vouches for its buffers.
+    nonblocking(process, comm, unsafe { short::allreduce(process, operands(sendbuf, recvbuf, datatype, op), count) })?;
+    request.set(COMPLETED).ok()
+}
