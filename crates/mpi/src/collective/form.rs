@@ -81,16 +81,14 @@ impl Form for Persistent {
         process.hints(self.0)?;
         let (engine, ticket): (&'static Engine, _) = (process.engine(), Ticket::persistent(comm.channel()));
         let kept = Rc::new(Kept { comm: comm.clone(), ticket, plan });
-        process.persistent_task(self.1, comm, move || {
-            if kept.comm.coll().perform_briefly(engine, Some(ticket), |shortcut| kept.plan.attempt(shortcut)).is_some()
-            {
-                return None;
-            }
+        let same = kept.clone();
+        let attempt = move || same.comm.coll().perform_briefly(engine, Some(ticket), |it| same.plan.attempt(it));
+        process.persistent_task(self.1, comm, attempt, move || {
             let kept = kept.clone();
-            Some(engine.spawn(async move {
+            engine.spawn(async move {
                 let Kept { comm, plan, .. } = &*kept;
                 outcome(comm.coll().perform(engine, comm.channel(), ticket, plan).await)
-            }))
+            })
         })
     }
 }

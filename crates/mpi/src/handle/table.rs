@@ -102,6 +102,13 @@ impl<K: Kind, T> Table<K, T> {
         Some(Handle::from_raw(slot.handle))
     }
 
+    /// Like [`Table::with_mut`], for a caller that has no use for an error.
+    #[inline(always)]
+    pub fn visit<R>(&self, handle: Handle<K>, change: impl FnOnce(&mut T) -> Option<R>) -> Option<R> {
+        let slots = &mut *self.slots.borrow_mut();
+        change(slots.get_mut(Self::position(handle)).filter(|slot| slot.handle == handle.raw())?.value.as_mut()?)
+    }
+
     /// Removes an object that is not predefined, if `finish` takes it. `finish` must not use this table.
     #[inline(always)]
     pub fn remove_with<R>(&self, handle: Handle<K>, finish: impl FnOnce(&mut Option<T>) -> Option<R>) -> Option<R> {

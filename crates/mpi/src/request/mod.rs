@@ -143,6 +143,17 @@ impl Process {
         self.requests.with_mut(handle, |entry| entry.stage = stage)
     }
 
+    /// Starts a persistent request if that completes it. After `None`, it must be started as usual.
+    #[inline(always)]
+    pub fn start_short(&self, handle: RequestHandle) -> Option<()> {
+        self.requests.visit(handle, |entry| match entry {
+            Entry { stage: stage @ Stage::Inactive, kind: Kind::Other(operation), companion: None, .. } => {
+                operation.run_briefly().map(|()| *stage = Stage::Done)
+            }
+            _ => None,
+        })
+    }
+
     #[inline(never)]
     fn start_other(&self, handle: RequestHandle) -> Result<Stage> {
         const NOT_PERSISTENT: &str = "is not persistent. Only a request from a call that ends in _init can be started";

@@ -30,6 +30,11 @@ pub trait Operation: Any {
         Ok(Stage::Done)
     }
 
+    /// Tries to do all that a start would, with no handle, callback or wait. After `None`, `start` is called.
+    fn run_briefly(&self) -> Option<()> {
+        None
+    }
+
     /// Whether it is an error to free or cancel the request while it runs.
     fn must_complete(&self) -> bool {
         false
@@ -40,13 +45,14 @@ pub trait Operation: Any {
     }
 }
 
-struct PersistentTask<F> {
+struct PersistentTask<A, F> {
     call: &'static CallName,
     owner: Owner,
+    attempt: A,
     spawn: F,
 }
 
-impl<F: Fn() -> Option<Request> + 'static> Operation for PersistentTask<F> {
+impl<A: Fn() -> Option<()> + 'static, F: Fn() -> Request + 'static> Operation for PersistentTask<A, F> {
     fn origin(&self) -> String {
         self.call.to_string()
     }
@@ -56,7 +62,11 @@ impl<F: Fn() -> Option<Request> + 'static> Operation for PersistentTask<F> {
     }
 
     fn start(&self, _process: &Process) -> Result<Stage> {
-        Ok((self.spawn)().into())
+        Ok(self.run_briefly().map_or_else(|| Stage::Running((self.spawn)()), |()| Stage::Done))
+    }
+
+    fn run_briefly(&self) -> Option<()> {
+        (self.attempt)()
     }
 }
 
@@ -66,13 +76,14 @@ impl Process {
         self.register_request(Kind::Other(operation), stage)
     }
 
-    /// A persistent request that calls `spawn` at each start. `None` means that it is complete already.
+    /// A persistent request that calls `spawn` at each start, unless `attempt` has done it all.
     pub fn persistent_task(
         &self,
         call: &'static CallName,
         owner: Rc<impl ErrorOwner + 'static>,
-        spawn: impl Fn() -> Option<Request> + 'static,
+        attempt: impl Fn() -> Option<()> + 'static,
+        spawn: impl Fn() -> Request + 'static,
     ) -> Result<RequestHandle> {
-        self.register_operation(Rc::new(PersistentTask { call, owner, spawn }), Stage::Inactive)
+        self.register_operation(Rc::new(PersistentTask { call, owner, attempt, spawn }), Stage::Inactive)
     }
 }

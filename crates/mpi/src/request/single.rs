@@ -84,7 +84,7 @@ impl Process {
         self.conclude_short(handle, status).map_or_else(|| self.conclude_other(handle, status), Ok)
     }
 
-    /// The same for a request that has succeeded and only has to be freed. `None` means that nothing was done.
+    /// The same for a request that has succeeded and needs nothing else. `None` means that nothing was done.
     #[inline(always)]
     pub fn conclude_short(&self, handle: &mut RequestHandle, status: impl StatusOut) -> Option<()> {
         if *handle == COMPLETED {
@@ -111,10 +111,21 @@ impl Process {
                     Some(owner)
                 },
             );
-            drop(owner?);
+            if owner.is_none() {
+                return self.deactivate(*handle).map(|()| status.set(&Status::EMPTY));
+            }
         }
         *handle = RequestHandle::NULL;
         Some(())
+    }
+
+    /// Concludes a persistent request that was complete at its start.
+    #[inline(always)]
+    fn deactivate(&self, handle: RequestHandle) -> Option<()> {
+        self.requests.visit(handle, |entry| {
+            let is_plain = entry.is_persistent && entry.companion.is_none() && !check::is_on();
+            (entry.stage == Stage::Done && is_plain).then(|| entry.stage = Stage::Inactive)
+        })
     }
 
     #[inline(never)]

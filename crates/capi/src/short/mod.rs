@@ -68,6 +68,11 @@ pub fn irecv(
 }
 
 #[inline(always)]
+pub fn start(process: &Process, request: &mut RequestHandle) -> Option<()> {
+    process.start_short(*request)
+}
+
+#[inline(always)]
 pub fn wait(process: &Process, request: &mut RequestHandle, status: OutStatus) -> Option<()> {
     process.conclude_short(request, status)
 }
