@@ -60,7 +60,7 @@ const KNOBS: [Knob; 7] = [
     },
     Knob { name: "coll_xhc_cico_max", values: &[4, 16], operations: OF_XHC, sizes: &[2, 4, 16] },
     Knob { name: "coll_xhc_chunk_size", values: &[16, 64], operations: OF_XHC, sizes: &[32, 128, 1024] },
-    Knob { name: "coll_xhc_single_copy_min", values: &[128, 1024], operations: &["bcast"], sizes: &[32, 64, 128, 512] },
+    Knob { name: "coll_xhc_single_copy_min", values: &[32, 1024], operations: &["bcast"], sizes: &[32, 64, 128, 512] },
     Knob { name: "coll_acoll_cico_max", values: &[4, 64], operations: OF_ACOLL, sizes: &[8, 16, 32, 64] },
     Knob { name: "coll_acoll_chunk_size", values: &[32, 128], operations: OF_ACOLL, sizes: &[64, 256] },
 ];

@@ -8,6 +8,7 @@ mod arena;
 pub(crate) mod flat;
 mod heading;
 mod layout;
+mod one_way;
 mod round;
 mod series;
 mod shortcut;

@@ -121,7 +121,7 @@ impl<'a> Slot<'a> {
 
     /// Says that all others have posted in this round, and so have left the one before.
     #[inline(always)]
-    pub(super) fn settle(&self) {
+    pub(crate) fn settle(&self) {
         self.board.settled.set(self.number - 1);
     }
 

@@ -20,7 +20,7 @@ params! {
     coll_xhc_cico_max: ByteSize,
 
     /// From this size, `xhc` has the kernel copy a broadcast between two ranks, if `shm_single_copy` allows.
-    #[param(default = "32KiB")]
+    #[param(default = "128KiB")]
     coll_xhc_single_copy_min: ByteSize,
 
     /// Replaces `coll_xhc_hierarchy` for `MPI_Barrier`.

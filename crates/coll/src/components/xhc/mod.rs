@@ -47,7 +47,7 @@ impl Xhc {
         let Some(op) = op_of(operation) else { return false };
         let setting = round.plan().xhc(op);
         let job = |root| Job { round, operation, setting, hierarchy: &setting.hierarchy, root };
-        match operation {
+        let is_served = match operation {
             Operation::Bcast { buffer, root } => self.bcast(job(*root), buffer).await,
             Operation::Reduce { reduction, root } => reduce(job(*root), reduction).await,
             Operation::Allreduce(reduction) => reduce(job(0), reduction).await,
@@ -56,16 +56,20 @@ impl Xhc {
                 tree::barrier(job(0)).await;
                 true
             }
+        };
+        // These end only once all have begun, so the next call need not ask who has left the last.
+        if is_served && matches!(op, Op::Barrier | Op::Allreduce) && !round.call().has_failed() {
+            round.settle();
         }
+        is_served
     }
 
     async fn bcast(&self, job: Job<'_>, buffer: &Buffer) -> bool {
-        if buffer.len() <= job.setting.cico_max.min(NOTE_BYTES) {
-            job.observe("tree");
-            tree::bcast(job, buffer).await;
-        } else if !job.round.has_stage() {
+        let is_small = buffer.len() <= job.setting.cico_max;
+        if !(is_small && buffer.len() <= NOTE_BYTES || job.round.has_stage()) {
             return false;
-        } else if buffer.len() <= job.setting.cico_max {
+        }
+        if is_small {
             job.observe("tree");
             tree::bcast(job, buffer).await;
         } else {

@@ -61,7 +61,10 @@ pub async fn bcast(job: Job<'_>, buffer: &Buffer, single_copy_min: usize) -> Opt
         // replaces. A root that has made no offer has not posted before its first piece.
         unsafe {
             if let Some(room) = own.map(|own| own.add(at)) {
-                source.map_or_else(|| buffer.pack(done, room, piece), |source| copy_bytes(source, room, piece));
+                match source {
+                    Some(source) => copy_bytes(source, room, piece),
+                    None => job.round.pack_one_way(buffer, done, room, piece),
+                }
                 if done == 0 && parent.is_none() && !offer.is_made() {
                     (&raw mut (*notice).handed).write(end);
                     job.round.post();

@@ -80,9 +80,11 @@ impl<'a> Slices<'a> {
         } else {
             self.await_slot(0, lap).await?;
             let (all, kept) = (self.laps.elements(lap), self.own_slice(rung, lap));
-            for range in [all.start..kept.start, kept.end..all.end] {
+            for range in [all.start..kept.start, kept.end..all.end].into_iter().filter(|range| !range.is_empty()) {
+                let room = self.address(job.rank(), 0, lap, range.start);
+                let part = self.folder.input.part(range).buffer();
                 // SAFETY: the slot is free, and nobody reads it before the flag is raised.
-                unsafe { self.folder.copy(range.clone(), Site::Input, self.site(job.rank(), 0, lap, range.start)) };
+                unsafe { job.round.pack_one_way(&part, 0, room, part.len()) };
             }
         }
         if rung.leader == job.rank() {
@@ -171,13 +173,17 @@ impl<'a> Slices<'a> {
         self.laps.slice(lap, index, seats.len())
     }
 
-    /// Where `element` is in the slot that `rank`, which has been heard, has for `level`.
     fn site(&self, rank: usize, level: usize, lap: usize, element: usize) -> Site {
+        Site::Packed(self.address(rank, level, lap, element))
+    }
+
+    /// Where `element` is in the slot that `rank`, which has been heard, has for `level`.
+    fn address(&self, rank: usize, level: usize, lap: usize, element: usize) -> *mut u8 {
         let stage = if rank == self.job.rank() { self.stage } else { self.job.round.posted(rank).stage };
         let area = if level == self.job.hierarchy.depth() { 0 } else { level + 1 };
         let slot = area * self.laps.slots() + lap % SLOTS;
         let within = self.folder.bytes_in(&(self.laps.elements(lap).start..element));
-        Site::Packed(stage.wrapping_add(slot * self.slot_bytes + within))
+        stage.wrapping_add(slot * self.slot_bytes + within)
     }
 }
 

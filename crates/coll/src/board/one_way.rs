@@ -1,0 +1,32 @@
+//! Fills a stage with data that another member only reads.
+
+use std::cell::RefCell;
+
+use tutti_datatype::Buffer;
+use tutti_transport::shm::Copier;
+
+use super::Round;
+
+/// With less, the wait for memory outweighs what stores that bypass the cache save.
+const LEAST_BYPASSING_BYTES: usize = 4 << 10;
+const LINE_BYTES: usize = 64;
+
+impl Round<'_> {
+    /// As `Buffer::pack`. For a single reader it bypasses the cache while that is faster, as messages do.
+    ///
+    /// # Safety
+    /// As for `Buffer::pack`.
+    pub(crate) unsafe fn pack_one_way(&self, buffer: &Buffer, offset: usize, to: *mut u8, len: usize) {
+        let suits = len >= LEAST_BYPASSING_BYTES && self.size() == 2 && to.addr().is_multiple_of(LINE_BYTES);
+        if let Some(from) = buffer.contiguous().filter(|_| suits) {
+            let kept = self.kept(RefCell::<Copier>::default);
+            let mut copier = kept.borrow_mut();
+            if !copier.take_plain_turn(len) {
+                // SAFETY: the caller's promise, and `to` starts a line.
+                return unsafe { copier.copy(from.add(offset), to, len) };
+            }
+        }
+        // SAFETY: the caller's promise.
+        unsafe { buffer.pack(offset, to, len) }
+    }
+}
