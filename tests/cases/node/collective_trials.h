@@ -4,8 +4,8 @@
 
 enum { MOST_RANKS = 32, MOST_BYTES = 5 << 20, OFFSETS = 4099, GUARD = 24, UNTOUCHED = 0xa5 };
 enum { BLOCKING, NONBLOCKING, PERSISTENT, FORMS };
-enum { BCAST, GATHER, GATHERV, SCATTER, SCATTERV, REDUCE, ROOTED, ALLREDUCE = ROOTED, REDUCE_SCATTER, REDUCE_SCATTER_BLOCK,
-       ALLGATHER, ALLGATHERV, ALLTOALL, ALLTOALLV, ALLTOALLW, OPERATIONS };
+enum { BCAST, GATHER, GATHERV, SCATTER, SCATTERV, REDUCE, ROOTED, ALLREDUCE = ROOTED, SCAN, EXSCAN, REDUCE_SCATTER,
+       REDUCE_SCATTER_BLOCK, ALLGATHER, ALLGATHERV, ALLTOALL, ALLTOALLV, ALLTOALLW, OPERATIONS };
 // Bytes move back to back, or with gaps on one side or on some ranks. Reductions use the element of that index.
 enum { PLAIN, SENT_WITH_GAPS, RECEIVED_WITH_GAPS, ODD_RANKS_WITH_GAPS, STYLES };
 
@@ -138,11 +138,11 @@ static void fill(struct trial *t) {
 
 // In rank order, from the right.
 static void draw_reduction(const struct trial *t, unsigned char *image) {
-    int count = t->receive.counts[0];
+    int count = t->receive.counts[0], last = IS(SCAN) ? t->me : IS(EXSCAN) ? t->me - 1 : t->n - 1;
     size_t bytes = count * t->receive.element.bytes;
     uint32_t *sum = malloc(bytes + 1);
-    memcpy(sum, data_between(t, t->n - 1, t->me), bytes);
-    for (int from = t->n - 2; from >= 0; from--) {
+    memcpy(sum, data_between(t, last, t->me), bytes);
+    for (int from = last - 1; from >= 0; from--) {
         const uint32_t *left = (const uint32_t *)data_between(t, from, t->me);
         if (t->style == 1) for (size_t i = 0; i < bytes; i++) ((unsigned char *)sum)[i] ^= ((const unsigned char *)left)[i];
         else if (t->style == 2) for (int i = 0; i < count; i++) multiply(left + 3 * i, sum + 3 * i);
@@ -166,13 +166,13 @@ static void verify(const struct trial *t) {
     draw_input(t, image);
     compare(t, "input", t->send.data, image, t->send.room);
     memset(image, UNTOUCHED, t->receive.room);
-    int has_result = gathers(t) || IS(REDUCE) ? t->me == t->root : !(scatters(t) && is_in_place(t));
+    int has_result = gathers(t) || IS(REDUCE) ? t->me == t->root : IS(EXSCAN) ? t->me > 0 : !(scatters(t) && is_in_place(t));
     if (has_result && reduces(t)) draw_reduction(t, image);
     else if (has_result) for (int block = 0; block < (receives_many(t) ? t->n : 1); block++)
         spread(&t->receive, image, block, data_between(t, receives_many(t) ? block : t->root, t->me), t->receive.counts[block]);
-    // What follows a share that was reduced in place is undefined.
+    // Undefined are what follows a share that was reduced in place, and the first rank's exclusive scan.
     size_t defined = shares_out(t) && t->in_place ? GUARD + t->receive.counts[0] * t->receive.element.extent : t->receive.room;
-    compare(t, "result", t->receive.data, image, defined);
+    compare(t, "result", t->receive.data, image, IS(EXSCAN) && !has_result ? GUARD : defined);
     free(image);
 }
 
@@ -197,6 +197,8 @@ static void call(struct trial *t) {
     case SCATTERV: CALL(Scatterv, Iscatterv, in, s->counts, s->places, sent, out, r->counts[0], received, root);
     case REDUCE: CALL(Reduce, Ireduce, in, out, count, received, op, root);
     case ALLREDUCE: CALL(Allreduce, Iallreduce, in, out, count, received, op);
+    case SCAN: CALL(Scan, Iscan, in, out, count, received, op);
+    case EXSCAN: CALL(Exscan, Iexscan, in, out, count, received, op);
     case REDUCE_SCATTER: CALL(Reduce_scatter, Ireduce_scatter, in, out, s->counts, received, op);
     case REDUCE_SCATTER_BLOCK: CALL(Reduce_scatter_block, Ireduce_scatter_block, in, out, count, received, op);
     case ALLGATHER: CALL(Allgather, Iallgather, in, count, sent, out, count, received);

@@ -1,5 +1,5 @@
 // With a hierarchy, data crosses each boundary as seldom as it can, for any root and any order or choice of ranks.
-// With `flat` it crosses more often. Rank 0 prints the table in docs/collectives.md.
+// With `flat` it crosses more often. Rank 0 prints the counts of both.
 // area: coll
 // ranks: 16
 // compile: -O2

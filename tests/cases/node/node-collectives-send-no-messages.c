@@ -1,4 +1,5 @@
-// By default, xhc or acoll serves each operation within a node, in every form and at any length, once it is set up.
+// By default, xhc or acoll serves each operation within a node, in every form, once it is set up. Of scans that holds
+// only for short ones.
 // area: coll
 // ranks: 2 5
 // compile: -O2
@@ -13,6 +14,7 @@
 // stderr: : scatter of .*component acoll
 // stderr: allgather of .*component acoll
 // stderr: alltoall of .*component acoll
+// stderr: : scan of .*component acoll
 // stderr: reduce_scatter of .*component acoll
 #include <mpi.h>
 #include "check.h"
@@ -67,7 +69,8 @@ int main(void) {
     for (int form = 0; form < FORMS; form++) {
         try_barriers(form);
         for (int operation = 0; operation < OPERATIONS; operation++) {
-            if (form != PERSISTENT) try_out(form, operation, 8), try_out(form, operation, 150000);
+            if (form != PERSISTENT) try_out(form, operation, 8);
+            if (form != PERSISTENT && operation != SCAN && operation != EXSCAN) try_out(form, operation, 150000);
             try_out(form, operation, 2000);
         }
     }
