@@ -120,7 +120,11 @@ impl Team {
         persistent: Option<Ticket>,
         attempt: impl FnOnce(Shortcut<'_>) -> Option<()>,
     ) -> Option<()> {
-        self.holdings.get()?.series.with_idle_board(persistent, |board| attempt(Shortcut::new(board, engine, None)?))
+        self.holdings.get()?.series.with_idle_board(
+            persistent,
+            #[inline(always)]
+            |board| attempt(Shortcut::new(board, engine, None)?),
+        )
     }
 
     #[inline(always)]

@@ -19,7 +19,7 @@ impl Engine {
         (!self.is_simulated()).then(|| self.state().shm.commons())
     }
 
-    /// `peers` must be on this node.
+    /// `peers` must be on this node, and at least one.
     pub fn bells(&self, peers: impl Iterator<Item = Peer>) -> Bells {
         self.state().shm.bells(peers.map(|peer| peer.0))
     }

@@ -129,8 +129,8 @@ async fn meet(round: &Round<'_>) -> Option<()> {
 async fn swap(round: &Round<'_>, own: u64) -> Option<u64> {
     if !round.has_posted() {
         round.post_word_quietly(own);
-        round.ring();
     }
+    round.ring();
     round.listen_to_partner().await
 }
 

@@ -8,7 +8,7 @@ use std::ptr;
 use tutti_datatype::Buffer;
 use tutti_engine::{Channel, Engine, Envelope};
 
-use super::slot::Slot;
+use super::slot::{Slot, Spot};
 use super::{Board, Heading, Kind};
 use crate::Ticket;
 use crate::reduction::Vectors;
@@ -112,8 +112,8 @@ impl<'a> Shortcut<'a> {
     pub(crate) fn skip(self, heading: Heading) -> Option<()> {
         let slot = self.enter(heading)?;
         slot.write_note(0, 0);
-        slot.ring();
-        self.finish(slot)
+        self.finish_and_ring(slot);
+        Some(())
     }
 
     #[inline(always)]
@@ -136,28 +136,46 @@ impl<'a> Shortcut<'a> {
         output: *mut u8,
         combine: impl Fn(*const u8, *const u8, *mut u8),
     ) -> Option<()> {
-        let early = &self.board.early;
-        if slot.suits_slips() {
-            // SAFETY: the caller vouches for `input`.
-            let own = unsafe { word_at(input, slot.len) };
-            if early.get().is_none() {
-                early.set(Some(slot.write_word(own, 0)));
-                slot.ring();
-            }
-            fold_pair(slot, own, self.hear_partner(slot)?, output, combine);
-        } else {
-            if early.get().is_none() {
-                // SAFETY: the caller vouches for `input`, and the note is free.
-                unsafe { copy(input, slot.note(), slot.len) };
-                early.set(Some(slot.write_note(0, 0)));
-            }
-            self.hear_all(slot)?;
-            // No sleeper could go on before the last had come.
-            slot.ring();
-            fold_notes(slot, output, combine);
+        if !slot.suits_slips() {
+            // SAFETY: the caller's promise.
+            return unsafe { Self { ..*self }.meet_on_notes(slot, input, output, combine) };
         }
-        early.set(None);
-        self.finish(slot)
+        // SAFETY: the caller vouches for `input`.
+        let own = unsafe { word_at(input, slot.len) };
+        let spot = match self.board.early.take() {
+            Some(spot) => spot,
+            None => slot.write_word(own, 0),
+        };
+        let Some(other) = self.hear_partner(slot) else { return self.hand_over(spot) };
+        self.finish_and_ring(slot);
+        fold_pair(slot, own, other, output, combine);
+        Some(())
+    }
+
+    /// Out of line, which leaves the registers to the path of a pair.
+    #[inline(never)]
+    unsafe fn meet_on_notes(
+        self,
+        slot: Slot<'_>,
+        input: *const u8,
+        output: *mut u8,
+        combine: impl Fn(*const u8, *const u8, *mut u8),
+    ) -> Option<()> {
+        let spot = self.board.early.take().unwrap_or_else(|| {
+            // SAFETY: the caller vouches for `input`, and the note is free.
+            unsafe { copy(input, slot.note(), slot.len) };
+            slot.write_note(0, 0)
+        });
+        let Some(()) = self.hear_all(slot) else { return self.hand_over(spot) };
+        fold_notes(slot, output, combine);
+        self.finish_and_ring(slot);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn hand_over(&self, spot: Spot) -> Option<()> {
+        self.board.early.set(Some(spot));
+        None
     }
 
     #[inline(always)]
@@ -171,13 +189,18 @@ impl<'a> Shortcut<'a> {
                 slot.write_note(0, 0);
             }
         }
-        slot.ring();
-        self.finish(slot)
+        self.finish_and_ring(slot);
+        Some(())
     }
 
     #[inline(always)]
     fn hear_partner(&self, slot: Slot<'_>) -> Option<u64> {
-        let word = self.look_for(slot, slot.rank() ^ 1, || slot.partners_word())?;
+        let word = self.look_for(
+            slot,
+            slot.rank() ^ 1,
+            #[inline(always)]
+            || slot.partners_word(),
+        )?;
         slot.settle();
         Some(word)
     }
@@ -195,16 +218,31 @@ impl<'a> Shortcut<'a> {
 
     #[inline(always)]
     fn hear(&self, slot: Slot<'_>, rank: usize) -> Option<()> {
-        self.look_for(slot, rank, || slot.agrees_with(rank).then_some(()))
+        self.look_for(
+            slot,
+            rank,
+            #[inline(always)]
+            || slot.agrees_with(rank).then_some(()),
+        )
     }
 
     #[inline(always)]
-    fn look_for<T>(&self, slot: Slot<'_>, rank: usize, look: impl Fn() -> Option<T>) -> Option<T> {
-        self.engine.glance_for(&look).or_else(|| {
-            let (channel, ticket) = self.blocking?;
-            await_post(self.engine, channel, ticket, slot, rank);
-            look()
-        })
+    fn look_for<T>(&self, slot: Slot<'_>, rank: usize, look: impl Fn() -> Option<T> + Copy) -> Option<T> {
+        let found = self.engine.glance_for(look);
+        if found.is_some() {
+            return found;
+        }
+        let (channel, ticket) = self.blocking?;
+        await_post(self.engine, channel, ticket, slot, rank);
+        look()
+    }
+
+    /// One ring tells both of the post and of the end. A sleeper in a meeting could not have gone on any sooner.
+    #[inline(always)]
+    fn finish_and_ring(&self, slot: Slot<'_>) {
+        self.board.round.set(slot.number);
+        slot.leave_quietly();
+        slot.ring();
     }
 
     #[inline(always)]

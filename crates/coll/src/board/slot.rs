@@ -3,6 +3,8 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use tutti_sys::cache;
+
 use super::heading::{LEN_MASK, SLIP_LEN_MASK, is_of_one_round};
 use super::layout::{LEN_BITS, LINE_PAIR, NOTES, Note, SLIP_BYTES, Slip};
 use super::{Board, Heading};
@@ -93,6 +95,8 @@ impl<'a> Slot<'a> {
     pub(super) fn partners_word(&self) -> Option<u64> {
         let partner = self.rank() ^ 1;
         let slip = self.slip_of(partner);
+        // This member will write the line next. Reading it as its owner saves the second trip that that would take.
+        cache::claim(slip);
         if slip.stamp.load(Acquire) == self.stamp | self.len as u64 {
             return Some(slip.data.load(Relaxed));
         }
@@ -131,8 +135,13 @@ impl<'a> Slot<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn leave(&self) {
+    pub(super) fn leave_quietly(&self) {
         self.board.own().finished.0.store(self.number, Release);
+    }
+
+    #[inline(always)]
+    pub(super) fn leave(&self) {
+        self.leave_quietly();
         self.board.bells.fence();
         if self.board.common().impatient.load(Relaxed) != 0 {
             self.board.ring_rarely();

@@ -146,12 +146,16 @@ impl Process {
     /// Starts a persistent request if that completes it. After `None`, it must be started as usual.
     #[inline(always)]
     pub fn start_short(&self, handle: RequestHandle) -> Option<()> {
-        self.requests.visit(handle, |entry| match entry {
-            Entry { stage: stage @ Stage::Inactive, kind: Kind::Other(operation), companion: None, .. } => {
-                operation.run_briefly().map(|()| *stage = Stage::Done)
-            }
-            _ => None,
-        })
+        self.requests.visit(
+            handle,
+            #[inline(always)]
+            |entry| match entry {
+                Entry { stage: stage @ Stage::Inactive, kind: Kind::Other(operation), companion: None, .. } => {
+                    operation.run_briefly().map(|()| *stage = Stage::Done)
+                }
+                _ => None,
+            },
+        )
     }
 
     #[inline(never)]

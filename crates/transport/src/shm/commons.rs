@@ -10,7 +10,9 @@ pub struct Commons(Segment);
 /// The doorbells of some of the node's ranks.
 pub struct Bells {
     segment: Segment,
-    desks: Box<[*const Desk]>,
+    /// Apart, so that a pair needs no loop.
+    first: *const Desk,
+    others: Box<[*const Desk]>,
 }
 
 impl Commons {
@@ -44,7 +46,16 @@ impl Bells {
     #[inline(always)]
     pub fn ring(&self) {
         self.fence();
-        for &desk in &self.desks {
+        // SAFETY: `self` keeps the segment mapped.
+        unsafe { &*self.first }.doorbell.ring();
+        if !self.others.is_empty() {
+            self.ring_others();
+        }
+    }
+
+    #[inline(never)]
+    fn ring_others(&self) {
+        for &desk in &self.others {
             // SAFETY: `self` keeps the segment mapped.
             unsafe { &*desk }.doorbell.ring();
         }
@@ -56,7 +67,10 @@ impl Shm {
         Commons(self.segment.clone())
     }
 
+    /// There must be at least one rank.
     pub fn bells(&self, ranks: impl Iterator<Item = u32>) -> Bells {
-        Bells { segment: self.segment.clone(), desks: ranks.map(|rank| self.outlets[rank].desk).collect() }
+        let mut desks = ranks.map(|rank| self.outlets[rank].desk);
+        let first = desks.next().expect("there is a rank to ring");
+        Bells { segment: self.segment.clone(), first, others: desks.collect() }
     }
 }

@@ -33,6 +33,7 @@ impl Doorbell {
     }
 
     #[cold]
+    #[inline(never)]
     fn wake(&self, armed: u32) {
         if self.0.compare_exchange(armed, armed.wrapping_add(1), Release, Relaxed).is_ok() {
             futex::wake_all(&self.0);
