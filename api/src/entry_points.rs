@@ -52,11 +52,11 @@ impl EntryPoint<'_> {
         let signature = format!("{}({list}) -> {returns}", self.function.c_name(self.form));
         let mut body = self.body();
         if has_short_path {
-            // With the same arguments, so that going there is a jump.
+            // No tail call: reports find the call's name on the stack.
             body = format!(
                 "#[inline(never)] unsafe extern \"C-unwind\" fn in_full({list}) -> {returns} {{ unsafe {{ {body} }} }} \
                  match enter_short(#[inline(always)] |process| {}) {{ \
-                 Some(code) => CValue::store(code), None => in_full({names}) }}",
+                 Some(code) => CValue::store(code), None => std::hint::black_box(in_full({names})) }}",
                 self.call_in("short").replace('?', ".ok()?"),
             );
         }

@@ -1,6 +1,5 @@
 //! What each packet does when it arrives.
 
-use tutti_sys::clock;
 use tutti_transport::Packet;
 
 use crate::engine::State;
@@ -164,7 +163,6 @@ impl State {
         }
         entry.position += len as u64;
         if offset + len == entry.outcome.len {
-            self.contests.note_arrival(receive, clock::now);
             self.complete(receive.index());
         }
     }

@@ -3,6 +3,9 @@
 //! Either may be twice as fast as the other. That depends on the processor, on where a virtual machine's host has put the
 //! cores, and on what the program has done to the data. So a few messages of each size go the other way now and then.
 //! The schedule depends on counts alone, so two ranks that exchange messages try a way together.
+//!
+//! A message is timed until the next of its size, because the kernel's copy has a late cost: the sender must take its
+//! buffer back from the receiver's cache when it writes there again.
 
 use crate::Request;
 
@@ -16,10 +19,7 @@ const PERIOD: u32 = 256;
 const MARGIN: f64 = 0.92;
 
 #[derive(Default)]
-pub(crate) struct Contests {
-    by_size: [Contest; SIZES],
-    timed: Option<Timed>,
-}
+pub(crate) struct Contests([Contest; SIZES]);
 
 #[derive(Clone, Copy, Default)]
 struct Contest {
@@ -27,6 +27,7 @@ struct Contest {
     messages: u32,
     /// The best bytes per second of the kernel and of streams, in this contest.
     rates: [f64; 2],
+    timed: Option<Timed>,
 }
 
 #[derive(Clone, Copy)]
@@ -39,8 +40,18 @@ struct Timed {
 
 impl Contests {
     /// Whether the kernel should copy this message.
-    pub fn prefers_kernel(&mut self, receive: Request, len: usize, now: impl FnOnce() -> f64) -> bool {
-        let contest = &mut self.by_size[size_class(len)];
+    pub fn prefers_kernel(
+        &mut self,
+        receive: Request,
+        len: usize,
+        has_ended: impl Fn(Request) -> bool,
+        now: impl Fn() -> f64,
+    ) -> bool {
+        let contest = &mut self.0[size_class(len)];
+        if let Some(timed) = contest.timed.take().filter(|timed| has_ended(timed.receive)) {
+            let best = &mut contest.rates[usize::from(timed.streams)];
+            *best = best.max(timed.len as f64 / (now() - timed.since));
+        }
         let count = contest.messages;
         if count != 0 && next_end(count - 1) == count {
             let [usual, other] = [contest.streams, !contest.streams].map(|way| contest.rates[usize::from(way)]);
@@ -50,16 +61,8 @@ impl Contests {
         contest.messages = if count < 2 * PERIOD { count + 1 } else { PERIOD + 1 };
         let left = next_end(count) - count;
         let streams = contest.streams ^ (left <= SAMPLES);
-        self.timed = (left <= 2 * SAMPLES).then(|| Timed { receive, len, streams, since: now() });
+        contest.timed = (left <= 2 * SAMPLES).then(|| Timed { receive, len, streams, since: now() });
         !streams
-    }
-
-    #[inline]
-    pub fn note_arrival(&mut self, receive: Request, now: impl FnOnce() -> f64) {
-        if let Some(Timed { len, streams, since, .. }) = self.timed.take_if(|timed| timed.receive == receive) {
-            let best = &mut self.by_size[size_class(len)].rates[usize::from(streams)];
-            *best = best.max(len as f64 / (now() - since));
-        }
     }
 }
 
@@ -76,10 +79,10 @@ mod tests {
     use super::*;
 
     /// How many of `messages` go to the kernel, which takes `kernel_seconds` where a stream takes one.
-    fn by_kernel(contests: &mut Contests, len: usize, messages: u32, kernel_seconds: f64) -> u32 {
+    fn by_kernel((contests, now): &mut (Contests, f64), len: usize, messages: u32, kernel_seconds: f64) -> u32 {
         let one = |_| {
-            let is_kernel = contests.prefers_kernel(Request::default(), len, || 0.0);
-            contests.note_arrival(Request::default(), || if is_kernel { kernel_seconds } else { 1.0 });
+            let is_kernel = contests.prefers_kernel(Request::default(), len, |_| true, || *now);
+            *now += if is_kernel { kernel_seconds } else { 1.0 };
             u32::from(is_kernel)
         };
         (0..messages).map(one).sum()
@@ -87,7 +90,7 @@ mod tests {
 
     #[test]
     fn each_size_follows_the_faster_way_and_keeps_trying_the_other() {
-        let contests = &mut Contests::default();
+        let contests = &mut Default::default();
         assert_eq!(by_kernel(contests, 1 << 20, PERIOD, 2.0), 4 * SAMPLES);
         assert_eq!(by_kernel(contests, 1 << 20, 4 * PERIOD, 2.0), 4 * SAMPLES);
         assert_eq!(by_kernel(contests, 1 << 17, PERIOD, 0.5), PERIOD - 4 * SAMPLES);

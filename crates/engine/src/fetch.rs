@@ -37,14 +37,13 @@ impl State {
         if !self.limits.holds_contests || !self.is_sending() {
             return len >= self.limits.single_copy_from;
         }
-        len >= SMALLEST_CONTESTED
-            && self.direct_target(receive, from).is_some()
-            && self.contests.prefers_kernel(self.requests.at(receive), len, clock::now)
+        let is_possible = len >= SMALLEST_CONTESTED && self.direct_target(receive, from).is_some();
+        let has_ended = |earlier| matches!(self.requests.stage_of(earlier), Stage::Complete | Stage::Free);
+        is_possible && self.contests.prefers_kernel(self.requests.at(receive), len, has_ended, clock::now)
     }
 
     fn fetch_alone(&mut self, receive: u32, from: Peer, is_direct: bool) {
         if is_direct && self.copy_rest(receive, from) {
-            self.contests.note_arrival(self.requests.at(receive), clock::now);
             return self.release_sender(receive, from);
         }
         let entry = &mut self.requests[receive];
