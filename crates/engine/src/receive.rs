@@ -1,7 +1,5 @@
 //! Starting receives, and looking at messages without receiving them.
 
-use std::hint;
-
 use tutti_datatype::Buffer;
 
 use crate::engine::State;
@@ -42,15 +40,7 @@ impl Engine {
         if state.unexpected.find(wanted).is_some() || !state.outbox.stalled.is_empty() {
             return None;
         }
-        let mut inlet = state.shm.inlet_of(from.0)?;
-        let mut looks_left = state.limits.looks_before_posting;
-        let packet = loop {
-            if let Some(packet) = inlet.peek() {
-                break packet;
-            }
-            looks_left = Some(looks_left - 1).filter(|&left| left != 0)?;
-            hint::spin_loop();
-        };
+        let (mut inlet, packet) = state.shm.await_packet(from.0, state.limits.looks_before_posting)?;
         let (sent, len) = (Envelope::of(packet.header), packet.len);
         let is_wanted = packet.header.kind == wire::EAGER && wanted.accepts(sent) && buffer.fits(len);
         if !is_wanted || state.posted.wants(&state.requests, sent) {

@@ -1,6 +1,9 @@
 //! Taking packets from a rank's queues.
 
+use std::hint;
 use std::sync::atomic::Ordering::Relaxed;
+
+use tutti_sys::cache;
 
 use super::consumer::Consumer;
 use super::seating::Seating;
@@ -28,11 +31,27 @@ impl Shm {
         Inlet { consumer: &mut self.inlets[inlet], outlets: &mut self.outlets, segment: &self.segment }
     }
 
-    /// The inlet on which the next packet from `peer` will arrive, if it is on this node.
+    /// Looks up to `looks` times at the inlet that `peer` uses, if it is on this node, and gives its oldest packet.
     #[inline(always)]
-    pub fn inlet_of(&mut self, peer: u32) -> Option<Inlet<'_>> {
-        let consumer = self.inlets.get_mut(self.outlets.get(peer)?.inlet as usize)?;
-        Some(Inlet { consumer, outlets: &mut self.outlets, segment: &self.segment })
+    pub fn await_packet(&mut self, peer: u32, looks: u32) -> Option<(Inlet<'_>, Packet)> {
+        let outlet = self.outlets.get_mut(peer)?;
+        let consumer = self.inlets.get_mut(outlet.inlet as usize)?;
+        let is_answer = outlet.producer.has_just_lent_shuttle() && looks > 1;
+        if is_answer {
+            cache::hold_back(outlet.patience.pauses());
+        }
+        let mut misses = 0;
+        let packet = loop {
+            match consumer.peek() {
+                None if misses + 1 < looks => misses += 1,
+                packet => break packet,
+            }
+            hint::spin_loop();
+        };
+        if is_answer {
+            outlet.patience.learn(misses);
+        }
+        Some((Inlet { consumer, outlets: &mut self.outlets, segment: &self.segment }, packet?))
     }
 
     /// The oldest packet of an inlet.

@@ -37,6 +37,14 @@ impl<T> Seating<T> {
     }
 
     #[inline(always)]
+    pub fn get_mut(&mut self, rank: u32) -> Option<&mut T> {
+        match self.place_in_run(rank) {
+            place if place < self.consecutive.len() => Some(&mut self.consecutive[place]),
+            _ => self.scattered.get_mut(self.place_after_run(rank)),
+        }
+    }
+
+    #[inline(always)]
     fn place_in_run(&self, rank: u32) -> usize {
         rank.wrapping_sub(self.first) as usize
     }
@@ -53,17 +61,14 @@ impl<T> Index<u32> for Seating<T> {
 
     #[inline(always)]
     fn index(&self, rank: u32) -> &T {
-        self.consecutive.get(self.place_in_run(rank)).unwrap_or_else(|| &self.scattered[self.place_after_run(rank)])
+        self.get(rank).expect("the rank is on this node")
     }
 }
 
 impl<T> IndexMut<u32> for Seating<T> {
     #[inline(always)]
     fn index_mut(&mut self, rank: u32) -> &mut T {
-        match self.place_in_run(rank) {
-            place if place < self.consecutive.len() => &mut self.consecutive[place],
-            _ => &mut self.scattered[self.place_after_run(rank)],
-        }
+        self.get_mut(rank).expect("the rank is on this node")
     }
 }
 
