@@ -46,7 +46,7 @@ impl<'a> Slices<'a> {
         }
         // The levels move in step, so the smallest chunk sets the pace.
         let chunk = (0..depth).map(|level| job.chunk_size(level, len)).min()?;
-        let lap_bytes = (chunk * folders(job.hierarchy.rung(0, 0, job.root)).len()).min(largest_slot);
+        let lap_bytes = (chunk * folders(job, job.hierarchy.rung(0, 0, job.root)).len()).min(largest_slot);
         let laps = Laps::new(folder.input.count, (lap_bytes / folder.element_bytes).max(1));
         let slot_bytes = (laps.longest() * folder.element_bytes).next_multiple_of(SLOT_ALIGNMENT);
         Some(Self { job, folder, laps, slot_bytes, stage: std::ptr::null_mut() })
@@ -76,7 +76,7 @@ impl<'a> Slices<'a> {
     async fn offer(&self, rung: Rung<'a>, lap: usize) -> Option<()> {
         let (job, level) = (self.job, rung.level);
         if level > 0 {
-            job.reach_all(folders(job.rung(level - 1)), folded(level - 1), lap + 1).await?;
+            job.reach_all(folders(job, job.rung(level - 1)), folded(level - 1), lap + 1).await?;
         } else {
             self.await_slot(0, lap).await?;
             let (all, kept) = (self.laps.elements(lap), self.own_slice(rung, lap));
@@ -96,7 +96,7 @@ impl<'a> Slices<'a> {
 
     async fn fold(&self, rung: Rung<'a>, lap: usize) -> Option<()> {
         let (job, level) = (self.job, rung.level);
-        if !folding_seats(rung).contains(&rung.seat) {
+        if !folding_seats(job, rung).contains(&rung.seat) {
             return Some(());
         }
         job.reach_all(rung.members(), offered(level), offers_by(level, lap)).await?;
@@ -122,7 +122,7 @@ impl<'a> Slices<'a> {
         if self.ends_in_output(rung) {
             return Some(());
         } else if job.is_top(rung) {
-            job.reach_all(folders(rung), folded(rung.level), lap + 1).await?;
+            job.reach_all(folders(job, rung), folded(rung.level), lap + 1).await?;
         } else {
             job.reach(rung.leader, HANDED, lap + 1).await?;
         }
@@ -147,7 +147,7 @@ impl<'a> Slices<'a> {
         let job = self.job;
         match finished_before(lap) {
             Some(laps) if level < job.hierarchy.depth() => {
-                job.reach_all(folders(job.rung(level)), folded(level), laps).await
+                job.reach_all(folders(job, job.rung(level)), folded(level), laps).await
             }
             Some(laps) if job.is_for_all() => job.reach_all(job.children(), TAKEN, laps).await,
             _ => Some(()),
@@ -164,11 +164,11 @@ impl<'a> Slices<'a> {
 
     /// Whether the root alone both folds and needs the result.
     fn ends_in_output(&self, rung: Rung<'_>) -> bool {
-        self.job.is_top(rung) && !self.job.is_for_all() && folding_seats(rung).len() == 1
+        self.job.is_top(rung) && !self.job.is_for_all() && folding_seats(self.job, rung).len() == 1
     }
 
     fn own_slice(&self, rung: Rung<'_>, lap: usize) -> Range<usize> {
-        let seats = folding_seats(rung);
+        let seats = folding_seats(self.job, rung);
         let index = if seats.contains(&rung.seat) { rung.seat - seats.start } else { seats.len() };
         self.laps.slice(lap, index, seats.len())
     }
@@ -187,13 +187,15 @@ impl<'a> Slices<'a> {
     }
 }
 
-/// The leader of two folds alone. With help it would fetch just as much, half of it as results.
-fn folding_seats(rung: Rung<'_>) -> Range<usize> {
-    if rung.len == 2 { rung.leader_seat..rung.leader_seat + 1 } else { 0..rung.len }
+/// The leader of two folds alone. With help it would fetch just as much, half of it as results. So does the
+/// root of a reduce among ranks that share cores, where the others then need not wait for anybody.
+fn folding_seats(job: Job<'_>, rung: Rung<'_>) -> Range<usize> {
+    let is_alone = rung.len == 2 || (job.is_crowded() && job.hierarchy.is_flat() && !job.is_for_all());
+    if is_alone { rung.leader_seat..rung.leader_seat + 1 } else { 0..rung.len }
 }
 
-fn folders(rung: Rung<'_>) -> impl ExactSizeIterator<Item = usize> {
-    folding_seats(rung).map(move |seat| rung.member(seat))
+fn folders<'a>(job: Job<'_>, rung: Rung<'a>) -> impl ExactSizeIterator<Item = usize> + use<'a> {
+    folding_seats(job, rung).map(move |seat| rung.member(seat))
 }
 
 /// The count that offers `lap`. The post offers the first lap of the lowest level.
