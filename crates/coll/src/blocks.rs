@@ -14,6 +14,12 @@ pub trait Blocks {
 
     fn layout(&self) -> Layout<'_>;
 
+    /// The address and the length of each block, if they are plain bytes back to back.
+    #[inline(always)]
+    fn plain(&self) -> Option<(*mut u8, usize)> {
+        None
+    }
+
     /// The packed bytes of the first `ranks` blocks.
     fn total(&self, ranks: usize) -> usize {
         (0..ranks).map(|rank| self.block(rank).len()).sum()
@@ -53,6 +59,12 @@ impl Blocks for Even {
         unsafe { Buffer::new(self.address.wrapping_offset(offset), self.count, &self.datatype) }
     }
 
+    #[inline(always)]
+    fn plain(&self) -> Option<(*mut u8, usize)> {
+        let first = self.datatype.is_dense().then(|| self.block(0))?;
+        Some((first.contiguous()?, first.len()))
+    }
+
     #[inline]
     fn total(&self, ranks: usize) -> usize {
         ranks * self.count * self.datatype.size()
@@ -70,4 +82,10 @@ impl Blocks for Uneven {
     fn block(&self, rank: usize) -> Buffer {
         self[rank].clone()
     }
+}
+
+/// The address of a rank's own block if that is `len` plain bytes, or `in_place` if it has none.
+#[inline(always)]
+pub(crate) fn address_or(own: Option<&Buffer>, in_place: *mut u8, len: usize) -> Option<*mut u8> {
+    own.map_or(Some(in_place), |own| own.contiguous().filter(|_| own.len() == len))
 }

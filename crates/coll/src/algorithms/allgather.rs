@@ -5,9 +5,10 @@ use tutti_params::AllgatherAlgorithm as Method;
 
 use super::patterns::{circulate, fan_in, swap_with_all};
 use super::{Collective, bcast, doublings};
+use crate::blocks::address_or;
 use crate::components::operation::Operation;
 use crate::selection::{Algorithm, Forced, KIB, Rule};
-use crate::{Blocks, Call};
+use crate::{Blocks, Call, Shortcut};
 
 pub struct Allgather<B> {
     /// `None` when this rank's block is already in `receive`.
@@ -54,6 +55,14 @@ impl<B: Blocks> Collective for Allgather<B> {
 
     fn operation(&self) -> Option<Operation<'_>> {
         Some(Operation::Allgather { send: self.send.as_ref(), receive: self.receive.layout() })
+    }
+
+    #[inline(always)]
+    fn attempt(&self, shortcut: Shortcut<'_>) -> Option<()> {
+        let (receive, len) = self.receive.plain()?;
+        let send = address_or(self.send.as_ref(), receive.wrapping_add(shortcut.rank() * len), len)?;
+        // SAFETY: the buffers are valid memory.
+        unsafe { shortcut.allgather(send, receive, len) }
     }
 }
 

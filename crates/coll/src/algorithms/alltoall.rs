@@ -9,7 +9,7 @@ use super::{Collective, doublings};
 use crate::call::Batch;
 use crate::components::operation::Operation;
 use crate::selection::{Algorithm, Forced, Rule};
-use crate::{Blocks, Call};
+use crate::{Blocks, Call, Shortcut};
 
 pub struct Alltoall<B> {
     /// `None` when the blocks of `receive` are sent and replaced.
@@ -58,6 +58,14 @@ impl<B: Blocks> Collective for Alltoall<B> {
 
     fn operation(&self) -> Option<Operation<'_>> {
         Some(Operation::Alltoall { send: self.send.as_ref().map(B::layout), receive: self.receive.layout() })
+    }
+
+    #[inline(always)]
+    fn attempt(&self, shortcut: Shortcut<'_>) -> Option<()> {
+        let (receive, len) = self.receive.plain()?;
+        let (send, _) = self.send.as_ref().unwrap_or(&self.receive).plain().filter(|send| send.1 == len)?;
+        // SAFETY: the buffers are valid memory.
+        unsafe { shortcut.alltoall(send, receive, len) }
     }
 }
 

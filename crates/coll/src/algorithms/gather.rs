@@ -1,18 +1,20 @@
 //! Gather and scatter, which mirror each other.
 
 use std::ops::Range;
+use std::ptr;
 
 use tutti_datatype::Buffer;
 use tutti_params::GatherAlgorithm as Method;
 
 use super::patterns::{fan_in, fan_out};
 use super::{Collective, Root};
+use crate::blocks::address_or;
 use crate::call::Batch;
 use crate::components::operation::{Operation, Rooted};
 use crate::scratch::Scratch;
 use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::tree::{Child, Tree};
-use crate::{Blocks, Call};
+use crate::{Blocks, Call, Shortcut};
 
 pub struct Gather<B> {
     /// This rank's block; `None` where it is in place, or has none.
@@ -60,6 +62,13 @@ impl<B: Blocks> Collective for Gather<B> {
     fn operation(&self) -> Option<Operation<'_>> {
         self.rooted().map(Operation::Gather)
     }
+
+    #[inline(always)]
+    fn attempt(&self, shortcut: Shortcut<'_>) -> Option<()> {
+        let (own, all, len) = self.plain()?;
+        // SAFETY: the buffers are valid memory where they are significant.
+        unsafe { shortcut.gather(own, all, len, self.root.rank()?) }
+    }
 }
 
 impl<B: Blocks> Collective for Scatter<B> {
@@ -83,6 +92,13 @@ impl<B: Blocks> Collective for Scatter<B> {
     fn operation(&self) -> Option<Operation<'_>> {
         self.0.rooted().map(Operation::Scatter)
     }
+
+    #[inline(always)]
+    fn attempt(&self, shortcut: Shortcut<'_>) -> Option<()> {
+        let (own, all, len) = self.0.plain()?;
+        // SAFETY: the buffers are valid memory where they are significant.
+        unsafe { shortcut.scatter(all, own, len, self.0.root.rank()?) }
+    }
 }
 
 /// The ranks that the root deals with.
@@ -94,6 +110,17 @@ impl<B: Blocks> Gather<B> {
     fn rooted(&self) -> Option<Rooted<'_>> {
         let (own, all) = (self.own.as_ref(), self.all.as_ref().map(B::layout));
         Some(Rooted { own, all, root: self.root.rank()?, is_even: B::EVEN })
+    }
+
+    /// The addresses of this rank's block and of all, and a block's length, if they are even and plain bytes.
+    #[inline(always)]
+    fn plain(&self) -> Option<(*mut u8, *mut u8, usize)> {
+        let own = self.own.as_ref();
+        let Some(all) = &self.all else {
+            return Some((own.filter(|_| B::EVEN)?.contiguous()?, ptr::null_mut(), own?.len()));
+        };
+        let (all, len) = all.plain()?;
+        Some((address_or(own, all.wrapping_add(self.root.rank()? * len), len)?, all, len))
     }
 
     /// The root and the length of a block, if a tree is to be used. Inner ranks must know all lengths for that.

@@ -5,6 +5,7 @@
 //! *stage*, so nobody waits for an acknowledgement until it is far ahead.
 
 mod arena;
+mod block_shortcut;
 pub(crate) mod flat;
 mod heading;
 mod layout;
@@ -84,7 +85,7 @@ impl Board {
         }
     }
 
-    /// Says that all calls of `kind` up to `len` move nothing or go to [`flat`], and that nobody needs to be told.
+    /// Says that all calls of `kind` up to `len` move nothing, go to [`flat`] or have short blocks, and that nobody needs to be told.
     pub fn open_shortcut(&self, kind: Kind, len: usize) {
         if len == 0 && kind != Kind::Barrier || self.size <= flat::MOST_RANKS_READING_ALL {
             self.shortcuts[kind as usize].update(|limit| limit.max(len + 1));

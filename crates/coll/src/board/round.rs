@@ -4,10 +4,10 @@ use std::any::Any;
 use std::cell::Cell;
 use std::ops::Deref;
 use std::rc::Rc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::heading::SPOILED;
-use super::layout::{LEN_BITS, LINE_PAIR, NOTES};
+use super::layout::NOTES;
 use super::slot::{Slot, Spot};
 use super::{Board, Heading};
 use crate::Call;
@@ -97,7 +97,7 @@ impl<'a> Round<'a> {
     pub(crate) async fn claim(&self, bytes: usize) -> Option<*mut u8> {
         debug_assert!(self.posted.get().is_none());
         let unit = self.board.stage().expect("a claim follows `has_stage`");
-        let (start, after) = self.board.claims.add(self.number, bytes);
+        let (start, after) = self.board.claims.add(self.number, bytes, self.board.settled.get());
         self.outlast(after).await?;
         self.claimed.set(start);
         Some(self.board.supply.stages.address_of(unit + self.rank()).wrapping_add(start))
@@ -113,7 +113,7 @@ impl<'a> Round<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn has_posted(&self) -> bool {
+    pub(crate) fn has_posted(&self) -> bool {
         self.posted.get().is_some()
     }
 
@@ -163,10 +163,7 @@ impl<'a> Round<'a> {
     /// The post of a member that has been heard.
     #[inline]
     pub(crate) fn posted(&self, rank: usize) -> Posted {
-        let note = self.note_of(rank);
-        let start = (note.extent.load(Relaxed) >> LEN_BITS) as usize * LINE_PAIR;
-        let stage = self.board.decided_stage().map(|unit| self.board.supply.stages.address_of(unit + rank));
-        Posted { note: note.data.get().cast(), stage: stage.unwrap_or_default().wrapping_add(start) }
+        Posted { note: self.data_of(rank), stage: self.claim_of(rank) }
     }
 
     #[cold]

@@ -117,7 +117,7 @@ impl<'a> Shortcut<'a> {
     }
 
     #[inline(always)]
-    fn enter(&self, heading: Heading) -> Option<Slot<'a>> {
+    pub(super) fn enter(&self, heading: Heading) -> Option<Slot<'a>> {
         let slot = Slot::next(self.board, heading);
         if !self.board.has_shortcut(heading) || slot.owes_progress() {
             return None;
@@ -206,7 +206,7 @@ impl<'a> Shortcut<'a> {
     }
 
     #[inline(always)]
-    fn hear_all(&self, slot: Slot<'_>) -> Option<()> {
+    pub(super) fn hear_all(&self, slot: Slot<'_>) -> Option<()> {
         for rank in 0..slot.size() {
             if rank != slot.rank() {
                 self.hear(slot, rank)?;
@@ -217,7 +217,7 @@ impl<'a> Shortcut<'a> {
     }
 
     #[inline(always)]
-    fn hear(&self, slot: Slot<'_>, rank: usize) -> Option<()> {
+    pub(super) fn hear(&self, slot: Slot<'_>, rank: usize) -> Option<()> {
         self.look_for(
             slot,
             rank,
@@ -246,7 +246,7 @@ impl<'a> Shortcut<'a> {
     }
 
     #[inline(always)]
-    fn finish(&self, slot: Slot<'_>) -> Option<()> {
+    pub(super) fn finish(&self, slot: Slot<'_>) -> Option<()> {
         self.board.round.set(slot.number);
         slot.leave();
         Some(())
@@ -292,7 +292,7 @@ unsafe fn word_at(address: *const u8, len: usize) -> u64 {
 }
 
 #[inline(always)]
-unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
+pub(super) unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
     // SAFETY: the caller vouches for `len` bytes at both.
     unsafe { Buffer::bytes(to, len).unpack(0, from, len) }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use tutti_sys::cache;
 
 use super::heading::{LEN_MASK, SLIP_LEN_MASK, is_of_one_round};
-use super::layout::{LEN_BITS, LINE_PAIR, NOTES, Note, SLIP_BYTES, Slip};
+use super::layout::{LEN_BITS, LINE_PAIR, NOTE_BYTES, NOTES, Note, SLIP_BYTES, Slip};
 use super::{Board, Heading};
 
 const ROUNDS_PER_PROGRESS: u64 = 1024;
@@ -151,6 +151,25 @@ impl<'a> Slot<'a> {
     #[inline(always)]
     pub(super) fn data_of(&self, rank: usize) -> *const u8 {
         self.note_of(rank).data.get().cast()
+    }
+
+    /// What a member that has been heard has claimed, if it has.
+    #[inline(always)]
+    pub(super) fn claim_of(&self, rank: usize) -> *mut u8 {
+        let start = (self.note_of(rank).extent.load(Relaxed) >> LEN_BITS) as usize * LINE_PAIR;
+        self.board.stage_of(rank).unwrap_or_default().wrapping_add(start)
+    }
+
+    /// Where such a member has put `total` bytes, if it uses the note for all that fits.
+    #[inline(always)]
+    pub(crate) fn room_of(&self, rank: usize, total: usize) -> *const u8 {
+        if total <= NOTE_BYTES { self.data_of(rank) } else { self.claim_of(rank) }
+    }
+
+    /// Where `taker` is among the members that follow `source` round the ring.
+    #[inline(always)]
+    pub(crate) fn index_of(&self, source: usize, taker: usize) -> usize {
+        if taker > source { taker - source - 1 } else { taker + self.size() - source - 1 }
     }
 
     #[inline(always)]

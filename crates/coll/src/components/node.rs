@@ -100,7 +100,7 @@ impl Node {
         } else if round.is_free() || round.prepare().await.is_some() {
             is_served = match &self.method {
                 Method::Xhc(xhc) => xhc.run(&round, operation).await,
-                Method::Acoll(acoll) => acoll.run(&round, operation).await,
+                Method::Acoll(acoll) => acoll.run(&round, operation, || open_shortcut(heading.len)).await,
             };
             // `tuned` may serve only if all ranks have come to that.
             is_served = is_served || round.hear_all().await.is_none();

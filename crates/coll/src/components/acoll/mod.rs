@@ -3,6 +3,7 @@
 //! In all of them some ranks offer blocks and others take them. Only an allgather needs one block in several places, so
 //! only there do leaders relay for the groups of a hierarchy. Elsewhere a block crosses each level once anyway.
 
+mod kernel;
 mod offer;
 mod reduction;
 mod relay;
@@ -53,9 +54,9 @@ impl Acoll {
         !matches!(operation, Barrier | Bcast { .. } | Reduce { .. } | Allreduce(_))
     }
 
-    /// Returns whether it has served the call.
+    /// Returns whether it has served the call. Says first if this and all shorter calls of its kind have short blocks.
     #[inline]
-    pub async fn run(&self, round: &Round<'_>, operation: &Operation<'_>) -> bool {
+    pub async fn run(&self, round: &Round<'_>, operation: &Operation<'_>, on_short: impl Fn()) -> bool {
         let algorithm = match *operation {
             Operation::ReduceScatter { ref reduction, shares } => reduction::scatter(round, reduction, shares).await,
             Operation::Scan { ref reduction, is_exclusive } => reduction::scan(round, reduction, is_exclusive).await,
@@ -63,7 +64,9 @@ impl Acoll {
                 Box::pin(relay::allgather(round, send, receive)).await
             }
             _ => match short::block_len(round, operation) {
-                Some(len) => short::run(round, operation, len).await.map(|()| Way::Packed.name()),
+                Some(len) => {
+ on_short();
+ short::run(round, operation, len).await.map(|()| Way::Packed.name()) }
                 None => self.trade(round, operation).await.map(Way::name),
             },
         };

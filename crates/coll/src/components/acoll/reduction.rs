@@ -1,6 +1,6 @@
 //! Reduce-scatter and scans. Each rank combines its operands straight from where the others offer them, in rank order.
 
-use super::short::{room, room_of};
+use super::short::room;
 use super::stream::{WRITTEN, piece};
 use super::{MOST_CLAIMED, SLOTS, Way, agree, are_short, chunk_len};
 use crate::board::{NOTE_BYTES, Round};
@@ -55,7 +55,7 @@ pub async fn scatter<'a>(round: &Round<'a>, reduction: &'a AnyReduction<'a>, sha
         }
         let out = reduction.output().part(piece(shares.of(rank).len(), chunk, step));
         let own = (!is_own_aside).then(|| part(rank, step));
-        fold(round, size, own, |source| room_of(round, source, room_len).wrapping_add(own_offset), out);
+        fold(round, size, own, |source| round.room_of(source, room_len).wrapping_add(own_offset), out);
     }
     Some(if is_whole { Way::Packed } else { Way::Streamed }.name())
 }
@@ -75,7 +75,7 @@ pub async fn scan<'a>(round: &Round<'a>, reduction: &'a AnyReduction<'a>, is_exc
         round.listen(source).await?;
     }
     let ranks = if is_exclusive { rank } else { rank + 1 };
-    fold(round, ranks, (!is_own_aside).then_some(input), |source| room_of(round, source, len), output);
+    fold(round, ranks, (!is_own_aside).then_some(input), |source| round.room_of(source, len), output);
     Some(Way::Packed.name())
 }
 

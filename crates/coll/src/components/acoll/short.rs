@@ -1,9 +1,11 @@
 //! Short blocks of one length. Every rank knows where they are, so a post is the data and nothing else.
+//!
+//! The board's shortcut makes the same posts, and may have made this call's before it gave up.
 
 use tutti_datatype::Buffer;
 
 use super::are_short;
-use super::trade::{check_own, index_of, is_personal};
+use super::trade::{check_own, is_personal, require_len};
 use crate::board::{NOTE_BYTES, Round};
 use crate::components::operation::{Layout, Operation, Rooted};
 
@@ -32,7 +34,7 @@ pub async fn run(round: &Round<'_>, operation: &Operation<'_>, len: usize) -> Op
         Operation::Alltoall { send, receive } => {
             offer_each(round, send.unwrap_or(receive), len).await?;
             send.inspect(|send| send.block(rank).copy_to(&receive.block(rank)));
-            take_all(round, receive, all_len, |source| index_of(round, source, rank) * len).await
+            take_all(round, receive, all_len, |source| round.index_of(source, rank) * len).await
         }
         Operation::Gather(Rooted { own, all: Some(all), .. }) => {
             own.inspect(|own| own.copy_to(&all.block(rank)));
@@ -47,7 +49,7 @@ pub async fn run(round: &Round<'_>, operation: &Operation<'_>, len: usize) -> Op
         Operation::Gather(Rooted { own: Some(own), .. }) => offer_one(round, own, len).await,
         Operation::Scatter(Rooted { own: Some(own), root, .. }) => {
             round.listen(root).await?;
-            take(round, root, all_len, index_of(round, root, rank) * len, own);
+            take(round, root, all_len, round.index_of(root, rank) * len, own);
             Some(())
         }
         _ => unreachable!("a call with blocks of one length has a buffer"),
@@ -60,15 +62,12 @@ pub async fn room(round: &Round<'_>, total: usize) -> Option<*mut u8> {
     if total <= NOTE_BYTES { Some(round.note()) } else { round.claim(total).await }
 }
 
-/// The [`room`] of a rank that has been heard.
-#[inline(always)]
-pub fn room_of(round: &Round<'_>, rank: usize, total: usize) -> *const u8 {
-    if total <= NOTE_BYTES { round.posted(rank).note } else { round.posted(rank).stage }
-}
-
 #[inline(always)]
 async fn offer_one(round: &Round<'_>, block: &Buffer, len: usize) -> Option<()> {
-    super::trade::require_len(round, block.len(), len)?;
+    require_len(round, block.len(), len)?;
+    if round.has_posted() {
+        return Some(());
+    }
     let room = room(round, len).await?;
     // SAFETY: the block and the room both hold `len` bytes.
     unsafe { block.pack(0, room, len) };
@@ -78,7 +77,10 @@ async fn offer_one(round: &Round<'_>, block: &Buffer, len: usize) -> Option<()> 
 
 #[inline(always)]
 async fn offer_each(round: &Round<'_>, blocks: Layout<'_>, len: usize) -> Option<()> {
-    super::trade::require_len(round, blocks.total(1), len)?;
+    require_len(round, blocks.total(1), len)?;
+    if round.has_posted() {
+        return Some(());
+    }
     let room = room(round, len * (round.size() - 1)).await?;
     for (index, taker) in round.call().others().enumerate() {
         // SAFETY: each block holds `len` bytes, and the room as many for each other rank.
@@ -99,6 +101,6 @@ async fn take_all(round: &Round<'_>, blocks: Layout<'_>, total: usize, offset: i
 #[inline(always)]
 fn take(round: &Round<'_>, source: usize, total: usize, offset: usize, block: &Buffer) {
     // SAFETY: the source has posted the same length, so its room holds such a block there.
-    unsafe { block.unpack(0, room_of(round, source, total).add(offset), block.len()) };
+    unsafe { block.unpack(0, round.room_of(source, total).add(offset), block.len()) };
     round.plan().count(round.call(), source, block.len());
 }

@@ -69,7 +69,7 @@ impl<'a> Trade<'a> {
     /// Which of the blocks that `source` offers is for `taker`.
     #[inline]
     pub fn index(&self, round: &Round<'_>, source: usize, taker: usize) -> usize {
-        if self.is_personal { index_of(round, source, taker) } else { 0 }
+        if self.is_personal { round.index_of(source, taker) } else { 0 }
     }
 
     /// The block at `index` among those that this rank offers.
@@ -112,12 +112,6 @@ impl Side<'_> {
 #[inline(always)]
 pub fn is_personal(operation: &Operation<'_>) -> bool {
     matches!(operation, Operation::Alltoall { .. } | Operation::Scatter(_))
-}
-
-/// Where `taker` is among the ranks that follow `source` round the ring.
-#[inline(always)]
-pub fn index_of(round: &Round<'_>, source: usize, taker: usize) -> usize {
-    if taker > source { taker - source - 1 } else { taker + round.size() - source - 1 }
 }
 
 /// Fails the call on all ranks unless this one's blocks have the length that it has posted.
