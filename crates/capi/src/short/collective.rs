@@ -54,6 +54,38 @@ pub fn allreduce(
 }
 
 #[inline(always)]
+pub fn allgather(
+    process: &Process,
+    sendbuf: Address,
+    sendcount: i64,
+    sendtype: DatatypeHandle,
+    recvbuf: Address,
+    recvcount: i64,
+    recvtype: DatatypeHandle,
+    comm: CommHandle,
+) -> Option<()> {
+    let (send, receive) = (data(sendbuf, sendcount, sendtype), data(recvbuf, recvcount, recvtype));
+    // SAFETY: the program vouches for its buffers.
+    blocking(process, comm, unsafe { short::allgather(process, send, receive) })
+}
+
+#[inline(always)]
+pub fn alltoall(
+    process: &Process,
+    sendbuf: Address,
+    sendcount: i64,
+    sendtype: DatatypeHandle,
+    recvbuf: Address,
+    recvcount: i64,
+    recvtype: DatatypeHandle,
+    comm: CommHandle,
+) -> Option<()> {
+    let (send, receive) = (data(sendbuf, sendcount, sendtype), data(recvbuf, recvcount, recvtype));
+    // SAFETY: the program vouches for its buffers.
+    blocking(process, comm, unsafe { short::alltoall(process, send, receive) })
+}
+
+#[inline(always)]
 pub fn iallreduce(
     process: &Process,
     sendbuf: Address,

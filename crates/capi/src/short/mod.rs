@@ -8,7 +8,7 @@ mod collective;
 
 use tutti_datatype::Buffer;
 
-pub use self::collective::{allreduce, barrier, bcast, iallreduce, reduce};
+pub use self::collective::{allgather, allreduce, alltoall, barrier, bcast, iallreduce, reduce};
 use crate::prelude::*;
 
 #[inline(always)]

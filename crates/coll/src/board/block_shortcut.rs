@@ -29,7 +29,13 @@ impl Shortcut<'_> {
         unsafe {
             self.offer_each(slot, send, len)?;
             copy_own(send.add(own), receive.add(own), len);
-            self.take_all(slot, len * (slot.size() - 1), |source| slot.index_of(source, slot.rank()) * len, receive, len)
+            self.take_all(
+                slot,
+                len * (slot.size() - 1),
+                |source| slot.index_of(source, slot.rank()) * len,
+                receive,
+                len,
+            )
         }
     }
 

@@ -83,6 +83,38 @@ pub unsafe fn allreduce(process: &Process, operands: Operands, count: i64) -> im
 }
 
 #[inline(always)]
+pub unsafe fn allgather(process: &Process, send: Data, receive: Data) -> impl Attempt {
+    #[inline(always)]
+    move |shortcut: Shortcut<'_>| {
+        let len = process.plain_len(receive.address, receive.count, receive.datatype)?;
+        let own = plain_source(process, send, receive.address.wrapping_add(shortcut.rank() * len), len)?;
+        // SAFETY: the caller vouches for the memory.
+        (receive.address != IN_PLACE).then(|| unsafe { shortcut.allgather(own, receive.address, len) })?
+    }
+}
+
+#[inline(always)]
+pub unsafe fn alltoall(process: &Process, send: Data, receive: Data) -> impl Attempt {
+    #[inline(always)]
+    move |shortcut: Shortcut<'_>| {
+        let len = process.plain_len(receive.address, receive.count, receive.datatype)?;
+        let blocks = plain_source(process, send, receive.address, len)?;
+        // SAFETY: the caller vouches for the memory.
+        (receive.address != IN_PLACE).then(|| unsafe { shortcut.alltoall(blocks, receive.address, len) })?
+    }
+}
+
+/// Where blocks of `len` bytes are sent from. To name `in_place` by its address is an error.
+#[inline(always)]
+fn plain_source(process: &Process, send: Data, in_place: *mut u8, len: usize) -> Option<*mut u8> {
+    if send.address == IN_PLACE {
+        return Some(in_place);
+    }
+    let is_valid = process.plain_len(send.address, send.count, send.datatype)? == len && send.address != in_place;
+    is_valid.then_some(send.address)
+}
+
+#[inline(always)]
 fn rank_of(shortcut: &Shortcut<'_>, root: i32) -> Option<usize> {
     Some(root as usize).filter(|&root| root < shortcut.size())
 }

@@ -44,7 +44,8 @@ pub async fn deliver(round: &Round<'_>, trade: &Trade<'_>) -> Option<()> {
         // SAFETY: the taker has posted an invitation, and leaves its note alone.
         let Invitation { address, len } = unsafe { round.hear(taker).await?.note.cast::<Invitation>().read() };
         // SAFETY: both blocks have that length, and the taker stays in the call until this rank raises `TAKEN`.
-        let copy = || unsafe { call.engine().copy_to_peer(call.peer(taker), address + head, start.add(head), len - head) };
+        let copy =
+            || unsafe { call.engine().copy_to_peer(call.peer(taker), address + head, start.add(head), len - head) };
         if len == block.len() && copy() {
             round.raise(DELIVERED, 1);
         }
@@ -53,11 +54,19 @@ pub async fn deliver(round: &Round<'_>, trade: &Trade<'_>) -> Option<()> {
 }
 
 /// Gives whether `block` is now filled from `address` in `source`.
-pub async fn fetch(round: &Round<'_>, trade: &Trade<'_>, source: usize, address: usize, block: &Buffer) -> Option<bool> {
+pub async fn fetch(
+    round: &Round<'_>,
+    trade: &Trade<'_>,
+    source: usize,
+    address: usize,
+    block: &Buffer,
+) -> Option<bool> {
     let Some(start) = block.contiguous() else { return Some(false) };
     let (engine, peer) = (round.call().engine(), round.call().peer(source));
     // SAFETY: the block is one run, and the range lies in it.
-    let copy = |from, to: usize| from == to || unsafe { engine.copy_from_peer(peer, address + from, start.add(from), to - from) };
+    let copy = |from, to: usize| {
+        from == to || unsafe { engine.copy_from_peer(peer, address + from, start.add(from), to - from) }
+    };
     let head = if is_one_way_between_two(round, trade) { head_len(trade, block.len()) } else { block.len() };
     let mut is_filled = copy(0, head);
     if head < block.len() {

@@ -65,8 +65,9 @@ impl Acoll {
             }
             _ => match short::block_len(round, operation) {
                 Some(len) => {
- on_short();
- short::run(round, operation, len).await.map(|()| Way::Packed.name()) }
+                    on_short();
+                    short::run(round, operation, len).await.map(|()| Way::Packed.name())
+                }
                 None => self.trade(round, operation).await.map(Way::name),
             },
         };

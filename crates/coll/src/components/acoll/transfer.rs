@@ -1,9 +1,9 @@
 //! Blocks that are long, or differ in length. Each rank chooses the way of its own, and its takers follow.
 
-use super::{Way, kernel};
 use super::offer::Offer;
 use super::stream::{ALL_TAKEN, Inflow, NONE_TAKEN, Outflow, REFUSED, TAKEN, flow};
 use super::trade::{Side, Trade, check_own};
+use super::{Way, kernel};
 use crate::board::Round;
 
 /// What is left to do once a rank has heard all of its sources.
