@@ -56,7 +56,6 @@ impl Forced {
             Operation::Reduce { .. } => self.reduce.is_some(),
             Operation::Allreduce(_) => self.allreduce.is_some(),
             Operation::ReduceScatter { .. } => self.reduce_scatter.is_some(),
-            Operation::Scan { .. } => self.scan.is_some(),
             Operation::Gather(_) | Operation::Scatter(_) => self.gather.is_some(),
             Operation::Allgather { .. } => self.allgather.is_some(),
             Operation::Alltoall { .. } => self.alltoall.is_some(),

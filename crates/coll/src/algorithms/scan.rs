@@ -3,7 +3,6 @@
 use tutti_params::ScanAlgorithm as Method;
 
 use super::{Collective, doublings, segments};
-use crate::components::operation::Operation;
 use crate::reduction::Vector;
 use crate::selection::{Algorithm, Forced, KIB, Rule};
 use crate::{Call, Combine, Reduction};
@@ -40,10 +39,6 @@ impl<C: Combine> Collective for Scan<C> {
                 Method::RecursiveDoubling => self.recursive_doubling(call, input, output).await,
             }
         }
-    }
-
-    fn operation(&self) -> Option<Operation<'_>> {
-        Some(Operation::Scan { reduction: self.reduction.erased(), is_exclusive: self.exclusive })
     }
 }
 

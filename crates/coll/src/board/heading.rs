@@ -18,7 +18,6 @@ pub enum Kind {
     Scatterv,
     Allgatherv,
     Alltoallv,
-    Scan,
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +48,6 @@ impl Heading {
             Operation::Reduce { root, .. } => (Kind::Reduce, *root),
             Operation::Allreduce(_) => (Kind::Allreduce, 0),
             Operation::ReduceScatter { .. } => (Kind::ReduceScatter, 0),
-            Operation::Scan { .. } => (Kind::Scan, 0),
             Operation::Gather(rooted) => (if rooted.is_even { Kind::Gather } else { Kind::Gatherv }, rooted.root),
             Operation::Scatter(rooted) => (if rooted.is_even { Kind::Scatter } else { Kind::Scatterv }, rooted.root),
             Operation::Allgather { receive: Layout::Uneven(_), .. } => (Kind::Allgatherv, 0),

@@ -167,7 +167,7 @@ impl<'a> Call<'a> {
 
     /// Jobs and nodes differ in this, so it does not count where several take part.
     #[inline(always)]
-    fn is_crowded(&self) -> bool {
+    pub(crate) fn is_crowded(&self) -> bool {
         self.engine.is_crowded() && self.is_within_this_node()
     }
 

@@ -11,7 +11,6 @@ pub enum Operation<'a> {
     Reduce { reduction: AnyReduction<'a>, root: usize },
     Allreduce(AnyReduction<'a>),
     ReduceScatter { reduction: AnyReduction<'a>, shares: &'a Shares },
-    Scan { reduction: AnyReduction<'a>, is_exclusive: bool },
     Gather(Rooted<'a>),
     Scatter(Rooted<'a>),
     Allgather { send: Option<&'a Buffer>, receive: Layout<'a> },
@@ -76,7 +75,6 @@ impl Operation<'_> {
             Self::Reduce { .. } => "reduce",
             Self::Allreduce(_) => "allreduce",
             Self::ReduceScatter { .. } => "reduce_scatter",
-            Self::Scan { .. } => "scan",
             Self::Gather(_) => "gather",
             Self::Scatter(_) => "scatter",
             Self::Allgather { .. } => "allgather",
@@ -90,10 +88,9 @@ impl Operation<'_> {
         match self {
             Self::Barrier => Some(0),
             Self::Bcast { buffer, .. } => Some(buffer.len()),
-            Self::Reduce { reduction, .. }
-            | Self::Allreduce(reduction)
-            | Self::ReduceScatter { reduction, .. }
-            | Self::Scan { reduction, .. } => Some(reduction.input().bytes()),
+            Self::Reduce { reduction, .. } | Self::Allreduce(reduction) | Self::ReduceScatter { reduction, .. } => {
+                Some(reduction.input().bytes())
+            }
             Self::Gather(rooted) | Self::Scatter(rooted) => rooted.even_len(),
             Self::Allgather { receive, .. } => Some(receive.total(ranks)),
             Self::Alltoall { receive, .. } => receive.even_len(),
@@ -113,10 +110,8 @@ impl Operation<'_> {
 
     /// Whether the result may depend on how the operands are bracketed.
     pub fn may_round(&self) -> bool {
-        let (Self::Reduce { reduction, .. }
-        | Self::Allreduce(reduction)
-        | Self::ReduceScatter { reduction, .. }
-        | Self::Scan { reduction, .. }) = self
+        let (Self::Reduce { reduction, .. } | Self::Allreduce(reduction) | Self::ReduceScatter { reduction, .. }) =
+            self
         else {
             return false;
         };

@@ -63,7 +63,7 @@ params! {
     #[param(default = "auto", within = None..=Some(1 << 20))]
     coll_xhc_allreduce_cico_max: Option<ByteSize>,
 
-    /// The priority of `acoll`, which runs allgather, gather, scatter, alltoall, reduce-scatter and short scans through a node's shared memory.
+    /// The priority of `acoll`, which runs allgather, gather, scatter, alltoall and reduce-scatter through a node's shared memory.
     #[param(default = "40")]
     coll_acoll_priority: i32,
 

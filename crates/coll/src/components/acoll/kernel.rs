@@ -63,8 +63,8 @@ pub async fn fetch(
 ) -> Option<bool> {
     let Some(start) = block.contiguous() else { return Some(false) };
     let (engine, peer) = (round.call().engine(), round.call().peer(source));
-    // SAFETY: the block is one run, and the range lies in it.
     let copy = |from, to: usize| {
+        // SAFETY: the block is one run, and the range lies in it.
         from == to || unsafe { engine.copy_from_peer(peer, address + from, start.add(from), to - from) }
     };
     let head = if is_one_way_between_two(round, trade) { head_len(trade, block.len()) } else { block.len() };
@@ -83,7 +83,7 @@ fn is_one_way_between_two(round: &Round<'_>, trade: &Trade<'_>) -> bool {
 
 /// How much the taker fetches. The root does less of the work, as it has its own block to copy too.
 fn head_len(trade: &Trade<'_>, len: usize) -> usize {
-    let at_root = if len < LEAST_SHARED_BYTES { 0 } else { (len / 16 * 4).next_multiple_of(4096) };
+    let at_root = if len < LEAST_SHARED_BYTES { 0 } else { (len / 4).next_multiple_of(4096) };
     let is_scatter = trade.is_personal;
     if is_scatter { len - at_root } else { at_root }
 }

@@ -13,6 +13,7 @@ mod trade;
 mod transfer;
 
 use std::cell::Cell;
+use std::ops::RangeInclusive;
 
 use tutti_params::Params;
 
@@ -25,8 +26,12 @@ use crate::board::{Round, STAGE_BYTES};
 const MOST_CLAIMED: usize = STAGE_BYTES / 2;
 /// How many chunks of a long block are in the stage at a time.
 const SLOTS: usize = 2;
+/// Blocks that a pair with cores of its own moves sooner as messages.
+const FASTER_AS_MESSAGES: RangeInclusive<usize> = (8 << 10) + 1..=32 << 10;
 
 pub struct Acoll {
+    /// Whether the user has raised its priority, so that it also serves the calls for which messages are faster.
+    is_forced: bool,
     /// Changes with each call. What one call touches last is then what the next finds in the cache.
     copies_own_block_first: Cell<bool>,
 }
@@ -44,22 +49,28 @@ enum Way {
 }
 
 impl Acoll {
-    pub fn new(_: &Params) -> Self {
-        Self { copies_own_block_first: Cell::new(false) }
+    pub fn new(params: &Params) -> Self {
+        let is_forced = params.coll_acoll_priority > Params::default().coll_acoll_priority;
+        Self { is_forced, copies_own_block_first: Cell::new(false) }
     }
 
     #[inline]
-    pub fn takes(&self, _: &Call<'_>, operation: &Operation<'_>) -> bool {
-        use Operation::{Allreduce, Barrier, Bcast, Reduce};
-        !matches!(operation, Barrier | Bcast { .. } | Reduce { .. } | Allreduce(_))
+    pub fn takes(&self, call: &Call<'_>, operation: &Operation<'_>) -> bool {
+        let is_even = match operation {
+            Operation::Allgather { receive, .. } | Operation::Alltoall { receive, .. } => receive.even_len().is_some(),
+            Operation::Gather(rooted) | Operation::Scatter(rooted) => rooted.is_even,
+            Operation::ReduceScatter { .. } => true,
+            _ => return false,
+        };
+        is_even || !self.competes_with_messages(call)
     }
 
     /// Returns whether it has served the call. Says first if this and all shorter calls of its kind have short blocks.
     #[inline]
     pub async fn run(&self, round: &Round<'_>, operation: &Operation<'_>, on_short: impl Fn()) -> bool {
         let algorithm = match *operation {
+            _ if self.competes_with_messages(round.call()) && is_faster_as_messages(operation) => None,
             Operation::ReduceScatter { ref reduction, shares } => reduction::scatter(round, reduction, shares).await,
-            Operation::Scan { ref reduction, is_exclusive } => reduction::scan(round, reduction, is_exclusive).await,
             Operation::Allgather { send, receive } if relay::suits(round, receive) => {
                 Box::pin(relay::allgather(round, send, receive)).await
             }
@@ -72,6 +83,12 @@ impl Acoll {
             },
         };
         algorithm.inspect(|name| round.observe(operation, "acoll", name)).is_some() || round.call().has_failed()
+    }
+
+    /// Between two ranks that both run, a message is also one copy in and one out, with nothing to look up.
+    #[inline]
+    fn competes_with_messages(&self, call: &Call<'_>) -> bool {
+        call.size() == 2 && !self.is_forced && !call.is_crowded()
     }
 
     async fn trade(&self, round: &Round<'_>, operation: &Operation<'_>) -> Option<Way> {
@@ -89,6 +106,17 @@ impl Way {
             Self::Exposed => "single_copy",
             Self::Streamed => "pipeline",
         }
+    }
+}
+
+/// For an even call on two ranks.
+#[inline]
+fn is_faster_as_messages(operation: &Operation<'_>) -> bool {
+    let len = operation.bytes(2).unwrap_or(0);
+    match operation {
+        Operation::ReduceScatter { .. } => len / 2 >= *FASTER_AS_MESSAGES.start(),
+        Operation::Allgather { .. } => FASTER_AS_MESSAGES.contains(&(len / 2)),
+        _ => FASTER_AS_MESSAGES.contains(&len),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reduce-scatter and scans. Each rank combines its operands straight from where the others offer them, in rank order.
+//! Reduce-scatter. Each rank combines its operands straight from where the others offer them, in rank order.
 
 use super::short::room;
 use super::stream::{WRITTEN, piece};
@@ -55,40 +55,15 @@ pub async fn scatter<'a>(round: &Round<'a>, reduction: &'a AnyReduction<'a>, sha
         }
         let out = reduction.output().part(piece(shares.of(rank).len(), chunk, step));
         let own = (!is_own_aside).then(|| part(rank, step));
-        fold(round, size, own, |source| round.room_of(source, room_len).wrapping_add(own_offset), out);
+        fold(round, own, |source| round.room_of(source, room_len).wrapping_add(own_offset), out);
     }
     Some(if is_whole { Way::Packed } else { Way::Streamed }.name())
 }
 
-/// Each rank reads all lower ranks' operands, so a long scan is declined: passing prefixes on is then less work.
-pub async fn scan<'a>(round: &Round<'a>, reduction: &'a AnyReduction<'a>, is_exclusive: bool) -> Option<&'static str> {
-    let (input, output, rank) = (reduction.input(), reduction.output(), round.rank());
-    let (len, is_own_aside) = (input.bytes(), rank > 0 && output.is(input));
-    (are_short(round, len * (round.size() - 1), len) && (len <= NOTE_BYTES || round.has_stage())).then_some(())?;
-    if rank + 1 < round.size() || is_own_aside {
-        let room = room(round, len).await?;
-        // SAFETY: the input and the room both hold `len` bytes.
-        unsafe { input.buffer().pack(0, room, len) };
-        round.post();
-    }
-    for source in 0..rank {
-        round.listen(source).await?;
-    }
-    let ranks = if is_exclusive { rank } else { rank + 1 };
-    fold(round, ranks, (!is_own_aside).then_some(input), |source| round.room_of(source, len), output);
-    Some(Way::Packed.name())
-}
-
-/// Sets `out` to the combination of the first `ranks` operands, which are `packed` unless this rank's is `own`.
+/// Sets `out` to the combination of all ranks' operands, which are `packed` unless this rank's is `own`.
 #[inline]
-fn fold<'a>(
-    round: &Round<'a>,
-    ranks: usize,
-    own: Option<AnyVector<'a>>,
-    packed: impl Fn(usize) -> *const u8,
-    out: AnyVector<'a>,
-) {
-    if out.count == 0 || ranks == 0 {
+fn fold<'a>(round: &Round<'a>, own: Option<AnyVector<'a>>, packed: impl Fn(usize) -> *const u8, out: AnyVector<'a>) {
+    if out.count == 0 {
         return;
     }
     let slots = (!out.is_packed()).then(|| out.slots(round.call(), 1, out.count));
@@ -107,9 +82,8 @@ fn fold<'a>(
         }
     };
     let mut left = operand(0, spare.and(Some(out)));
-    for rank in 1..ranks {
+    for rank in 1..round.size() {
         out.combine(left, operand(rank, spare));
         left = out;
     }
-    out.copy_from(left);
 }

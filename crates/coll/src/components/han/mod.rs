@@ -58,7 +58,7 @@ pub fn gains(hierarchy: &Hierarchy, operation: &Operation<'_>) -> bool {
             len <= MOST_ALLTOALL_BLOCK_BYTES
                 && len * hierarchy.size() * hierarchy.most_per_node <= MOST_ALLTOALL_NODE_BYTES
         }),
-        Operation::ReduceScatter { .. } | Operation::Scan { .. } => false,
+        Operation::ReduceScatter { .. } => false,
     }
 }
 
@@ -79,7 +79,7 @@ impl Han {
             Operation::Alltoall { send, receive } => {
                 Box::pin(levels.alltoall(send.unwrap_or(*receive), *receive)).await;
             }
-            Operation::ReduceScatter { .. } | Operation::Scan { .. } => unreachable!("han declines it"),
+            Operation::ReduceScatter { .. } => unreachable!("han declines it"),
         }
     }
 }

@@ -36,7 +36,6 @@ pub fn is_expressible(operation: &Operation<'_>, ranks: usize) -> bool {
         | Operation::Allreduce(reduction)
         | Operation::ReduceScatter { reduction, .. } => usize::from(arithmetic(reduction).is_some()),
         Operation::Gather(_) | Operation::Scatter(_) | Operation::Alltoall { .. } => ranks,
-        Operation::Scan { .. } => 0,
         _ => 1,
     };
     blocks > 0 && operation.bytes(ranks).unwrap_or(0) <= MOST_BYTES / blocks
@@ -94,7 +93,6 @@ impl<'a> Plan<'a> {
             Operation::Reduce { ref reduction, root } => Self::reducing(call, reduction, Some(root))?,
             Operation::Allreduce(ref reduction) => Self::reducing(call, reduction, None)?,
             Operation::ReduceScatter { ref reduction, shares } => Self::reduce_scatter(call, reduction, shares)?,
-            Operation::Scan { .. } => return None,
             Operation::Gather(ref rooted) => {
                 let kind = if rooted.is_even { ffi::COLL_TYPE_GATHER } else { ffi::COLL_TYPE_GATHERV };
                 Self::of(kind, rooted.root, own_of(rooted), rooted.all.map(|all| each(all, false)))
