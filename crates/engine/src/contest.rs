@@ -19,7 +19,7 @@ const PERIOD: u32 = 256;
 const MARGIN: f64 = 0.92;
 
 #[derive(Default)]
-pub(crate) struct Contests([Contest; SIZES]);
+pub struct Contests([Contest; SIZES]);
 
 #[derive(Clone, Copy, Default)]
 struct Contest {
@@ -39,6 +39,11 @@ struct Timed {
 }
 
 impl Contests {
+    /// As `prefers_kernel`, for transfers of which each ends before the next begins.
+    pub fn prefers_kernel_in_series(&mut self, len: usize) -> bool {
+        self.prefers_kernel(Request::default(), len, |_| true, tutti_sys::clock::now)
+    }
+
     /// Whether the kernel should copy this message.
     pub fn prefers_kernel(
         &mut self,

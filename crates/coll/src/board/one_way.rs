@@ -3,12 +3,10 @@
 use std::cell::RefCell;
 
 use tutti_datatype::Buffer;
-use tutti_transport::shm::Copier;
+use tutti_transport::shm::{Copier, SMALLEST_BULK};
 
 use super::Round;
 
-/// With less, the wait for memory outweighs what stores that bypass the cache save.
-const LEAST_BYPASSING_BYTES: usize = 4 << 10;
 const LINE_BYTES: usize = 64;
 
 impl Round<'_> {
@@ -17,7 +15,7 @@ impl Round<'_> {
     /// # Safety
     /// As for `Buffer::pack`.
     pub(crate) unsafe fn pack_one_way(&self, buffer: &Buffer, offset: usize, to: *mut u8, len: usize) {
-        let suits = len >= LEAST_BYPASSING_BYTES && self.size() == 2 && to.addr().is_multiple_of(LINE_BYTES);
+        let suits = len >= SMALLEST_BULK && self.size() == 2 && to.addr().is_multiple_of(LINE_BYTES);
         if let Some(from) = buffer.contiguous().filter(|_| suits) {
             let kept = self.kept(RefCell::<Copier>::default);
             let mut copier = kept.borrow_mut();

@@ -1,8 +1,9 @@
 //! A long broadcast between two ranks, of which each has the kernel copy one half straight between their buffers.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use tutti_datatype::Buffer;
+use tutti_engine::Contests;
 
 use super::job::Job;
 use super::pipeline::{self, Notice};
@@ -20,13 +21,21 @@ pub struct Offer {
     has_copied: bool,
 }
 
-/// Whether the kernel has refused a copy on this board.
+/// What a rank has learnt of kernel copies on this board.
 #[derive(Default)]
-struct Refusal(Cell<bool>);
+struct Experience {
+    was_refused: Cell<bool>,
+    /// The stage can be twice as fast, if the program has just written the data and the cores share no cache.
+    contests: RefCell<Contests>,
+}
 
 impl Offer {
     pub fn new(job: Job<'_>, buffer: &Buffer, least: usize) -> Self {
-        let is_worth_it = || buffer.len() >= least && !job.is_crowded() && !job.round.kept(Refusal::default).0.get();
+        let has_paid = || {
+            let experience = job.round.kept(Experience::default);
+            !experience.was_refused.get() && experience.contests.borrow_mut().prefers_kernel_in_series(buffer.len())
+        };
+        let is_worth_it = || buffer.len() >= least && !job.is_crowded() && has_paid();
         let is_made = job.round.size() == 2
             && job.round.call().engine().allows_single_copy()
             && (job.rank() != job.root || is_worth_it());
@@ -51,7 +60,8 @@ pub async fn try_bcast(job: Job<'_>, buffer: &Buffer, own: Offer) -> Option<bool
     }
     let (engine, peer) = (round.call().engine(), round.call().peer(partner));
     let middle = buffer.len() / 2 / PAGE_BYTES * PAGE_BYTES;
-    let half = if job.rank() == job.root { middle..buffer.len() } else { 0..middle };
+    // A rank copies the same half whoever is the root, so that the half stays in its cache.
+    let half = if job.rank() == 0 { middle..buffer.len() } else { 0..middle };
     let (remote, local) = (remote + half.start, local.wrapping_add(half.start));
     // SAFETY: both buffers are one run of this length, and stay until both ranks have tried. The partner reads
     // `has_copied` only after the flag.
@@ -71,7 +81,7 @@ pub async fn try_bcast(job: Job<'_>, buffer: &Buffer, own: Offer) -> Option<bool
     if has_arrived {
         job.count(partner, half.len());
     } else {
-        round.kept(Refusal::default).0.set(true);
+        round.kept(Experience::default).was_refused.set(true);
     }
     Some(has_arrived)
 }
