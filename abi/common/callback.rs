@@ -11,9 +11,9 @@ use tutti_capi::prelude::{
     CancelCallback, ConversionCallback, Copying, DeleteCallback, ErrorCallback, ExtentCallback, FreeCallback,
     QueryCallback, Result, UserFunction,
 };
-use tutti_mpi::attribute::Value;
-use tutti_mpi::error::SUCCESS;
-use tutti_mpi::handle::{Handle, Kind};
+use tutti_core::attribute::Value;
+use tutti_core::error::SUCCESS;
+use tutti_core::handle::{Handle, Kind};
 
 use crate::c::{Datatype, ErrorCode, Keyval, Status, is_dup_fn};
 

@@ -10,7 +10,7 @@ mod real_time;
 pub mod tools;
 
 use tutti_capi::arguments::{CValue, abort_on_panic};
-use tutti_mpi::dialect::Dialect;
+use tutti_core::dialect::Dialect;
 
 use crate::c;
 
@@ -32,7 +32,7 @@ pub mod entry_points {
 
     use tutti_capi::arguments::*;
     use tutti_capi::prelude::*;
-    use tutti_mpi::errhandler::Subject;
+    use tutti_core::errhandler::Subject;
 
     use crate::c;
 

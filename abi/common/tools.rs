@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use tutti_capi::arguments::CValue;
 use tutti_capi::prelude::Result;
-use tutti_mpi::tools::control::Scope;
-use tutti_mpi::tools::event::{DroppedCallback, EventCallback, EventFreeCallback, Safety, SourceOrder};
-use tutti_mpi::tools::performance::{Selected, VariableClass};
-use tutti_mpi::tools::{Binding, Verbosity};
+use tutti_core::tools::control::Scope;
+use tutti_core::tools::event::{DroppedCallback, EventCallback, EventFreeCallback, Safety, SourceOrder};
+use tutti_core::tools::performance::{Selected, VariableClass};
+use tutti_core::tools::{Binding, Verbosity};
 
 use super::own;
 use crate::c::{ALL_PVAR_HANDLES, SAFETY_LEVELS, SOURCE_ORDERED};

@@ -4,9 +4,9 @@ use std::ffi::c_void;
 use std::{mem, ptr};
 
 use tutti_capi::arguments::{CValue, enter};
-use tutti_mpi::attribute::{Cache, Value, key};
-use tutti_mpi::errhandler::Subject;
-use tutti_mpi::handle::{Handle, kind};
+use tutti_core::attribute::{Cache, Value, key};
+use tutti_core::errhandler::Subject;
+use tutti_core::handle::{Handle, kind};
 
 use super::value::{Integer, abi_code, assign, c_handle, finish, value_of};
 use crate::{c, f};

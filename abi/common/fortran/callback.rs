@@ -9,8 +9,8 @@ use tutti_capi::prelude::{
     CancelCallback, ConversionCallback, Copying, DeleteCallback, ErrorCallback, ExtentCallback, FreeCallback,
     QueryCallback, Result, UserFunction,
 };
-use tutti_mpi::error::SUCCESS;
-use tutti_mpi::handle::{Handle, kind};
+use tutti_core::error::SUCCESS;
+use tutti_core::handle::{Handle, kind};
 
 use super::attribute::Width;
 use super::entry_points::NULL_CONVERSIONS;

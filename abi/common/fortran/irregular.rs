@@ -3,9 +3,9 @@
 use std::ptr::null_mut;
 
 use tutti_capi::arguments::{null_argument, without_lock};
-use tutti_mpi::errhandler::Subject;
-use tutti_mpi::error::SUCCESS;
-use tutti_mpi::handle::kind;
+use tutti_core::errhandler::Subject;
+use tutti_core::error::SUCCESS;
+use tutti_core::handle::kind;
 
 use super::descriptor::Descriptor;
 use super::entry_points::{buffer_detach, comm_detach_buffer, session_detach_buffer};

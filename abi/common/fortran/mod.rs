@@ -45,7 +45,7 @@ pub mod entry_points {
 
     use tutti_capi::arguments::*;
     use tutti_capi::prelude::*;
-    use tutti_mpi::errhandler::Subject;
+    use tutti_core::errhandler::Subject;
 
     use super::attribute::*;
     use super::callback::{self, convert_nothing, copy_nothing, delete_nothing, duplicate};

@@ -2,7 +2,7 @@
 #![allow(non_upper_case_globals, non_snake_case, reason = "gfortran chooses the names")]
 #![allow(clippy::eq_op, reason = "generated sizes may divide a number by itself")]
 
-use tutti_mpi::error::SUCCESS;
+use tutti_core::error::SUCCESS;
 
 use crate::c;
 use crate::fortran::value::{abi_code, assign, finish};

@@ -1,6 +1,6 @@
 //! The calls that MPI 3.0 removed, which old programs still make. Their addresses are INTEGERs.
 
-use tutti_mpi::handle::kind;
+use tutti_core::handle::kind;
 
 pub use super::entry_points::{
     comm_create_errhandler as errhandler_create, comm_get_errhandler as errhandler_get,

@@ -1,9 +1,9 @@
 //! Datatypes that stand for a program's `count` and `datatype` laid over an array section.
 
-use tutti_mpi::datatype::{Constructor, Form, Type, Unit, handle_of};
-use tutti_mpi::error::{Class, Error, Result};
-use tutti_mpi::handle::DatatypeHandle;
-use tutti_mpi::process::Process;
+use tutti_core::datatype::{Constructor, Form, Type, Unit, handle_of};
+use tutti_core::error::{Class, Error, Result};
+use tutti_core::handle::DatatypeHandle;
+use tutti_core::process::Process;
 
 use super::descriptor::{Dimension, Section};
 

@@ -5,10 +5,10 @@
 #![allow(dead_code, reason = "Open MPI's `mpi_f08` has no descriptors")]
 
 use tutti_capi::arguments::{CValue, without_lock};
-use tutti_mpi::errhandler::Subject;
-use tutti_mpi::error::{Class, Error, Result};
-use tutti_mpi::handle::{DatatypeHandle, kind};
-use tutti_mpi::process;
+use tutti_core::errhandler::Subject;
+use tutti_core::error::{Class, Error, Result};
+use tutti_core::handle::{DatatypeHandle, kind};
+use tutti_core::process;
 
 use super::descriptor::{Descriptor, Section};
 use super::section_type::Builder;
@@ -175,7 +175,7 @@ impl Staged {
 
 struct Copies(Vec<Staged>);
 
-impl tutti_mpi::request::Companion for Copies {
+impl tutti_core::request::Companion for Copies {
     fn before_start(&mut self) {
         // SAFETY: a program keeps a request's buffers for as long as it may start it.
         self.0.iter_mut().for_each(|copy| unsafe { copy.fill() });

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use tutti_capi::arguments::{Address, CValue};
-use tutti_mpi::handle::{Handle, kind};
-use tutti_mpi::process;
+use tutti_core::handle::{Handle, kind};
+use tutti_core::process;
 
 use crate::c;
 use crate::f::{self, Kind};

@@ -5,7 +5,7 @@ use std::ptr;
 
 use tutti_capi::arguments::{CValue, OutSlot, array_length, enter, null_argument, read_string};
 use tutti_capi::prelude::{Class, Error, Process, Result};
-use tutti_mpi::errhandler::Subject;
+use tutti_core::errhandler::Subject;
 
 use crate::c;
 use crate::common::entry_points as mpi;

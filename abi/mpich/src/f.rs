@@ -6,7 +6,7 @@ mod modules;
 use std::ptr::without_provenance_mut;
 
 use tutti_capi::arguments::CValue;
-use tutti_mpi::handle::Handle;
+use tutti_core::handle::Handle;
 
 pub use crate::c::Numbered as Kind;
 use crate::common::own;

@@ -8,7 +8,7 @@ use std::ffi::c_char;
 
 use tutti_capi::arguments::{CValue, OutSlot, enter};
 use tutti_capi::prelude::*;
-use tutti_mpi::errhandler::Subject;
+use tutti_core::errhandler::Subject;
 
 use crate::c::{self, Comm, ErrorCode, Group, Info, Request, Session};
 use crate::common::entry_points::*;
@@ -100,14 +100,14 @@ as_standard_call! {
 }
 
 fn is_inter(comm: Comm) -> bool {
-    tutti_mpi::process::enter().comm(comm.load()).is_ok_and(|comm| comm.is_inter())
+    tutti_core::process::enter().comm(comm.load()).is_ok_and(|comm| comm.is_inter())
 }
 
 fn buffer(flag: *mut i32) -> Address {
     Address(flag.cast())
 }
 
-fn predefined<K: tutti_mpi::handle::Kind>(raw: i64) -> c::Opaque<K> {
+fn predefined<K: tutti_core::handle::Kind>(raw: i64) -> c::Opaque<K> {
     CValue::store(Handle::<K>::from_raw(raw as u32))
 }
 

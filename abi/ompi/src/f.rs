@@ -6,8 +6,8 @@ mod modules;
 use std::ptr::without_provenance_mut;
 
 use tutti_capi::arguments::CValue;
-use tutti_mpi::handle::Handle;
-pub use tutti_mpi::handle::Kind;
+use tutti_core::handle::Handle;
+pub use tutti_core::handle::Kind;
 
 use crate::c;
 use crate::common::own;

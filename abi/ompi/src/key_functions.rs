@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use tutti_mpi::error::SUCCESS;
+use tutti_core::error::SUCCESS;
 
 type Pointer = *mut c_void;
 

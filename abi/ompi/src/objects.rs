@@ -4,7 +4,7 @@
 //! reference here at the copy, which is why this library must never be linked with `-Bsymbolic`.
 #![allow(non_upper_case_globals, reason = "Open MPI chose the names")]
 
-use tutti_mpi::handle::{DatatypeHandle, Kind, PREDEFINED_END, kind};
+use tutti_core::handle::{DatatypeHandle, Kind, PREDEFINED_END, kind};
 
 use crate::common::neutral;
 

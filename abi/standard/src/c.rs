@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 pub use tutti_capi::arguments::Address;
 use tutti_capi::arguments::{self, CStatus, CValue};
-use tutti_mpi::handle::{Handle, Kind, kind};
+use tutti_core::handle::{Handle, Kind, kind};
 
 pub use crate::common::callback::*;
 use crate::common::own;

@@ -2,8 +2,8 @@
 
 use std::ptr::without_provenance_mut;
 
-use tutti_mpi::handle::Handle;
-pub use tutti_mpi::handle::Kind;
+use tutti_core::handle::Handle;
+pub use tutti_core::handle::Kind;
 
 use crate::c;
 use crate::fortran::entry_points::copy_status;

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::slice;
 
-use tutti_mpi::environment::simulation;
+use tutti_core::environment::simulation;
 
 #[unsafe(no_mangle)]
 extern "C" fn tutti_is_simulated() -> c_int {

@@ -1,6 +1,6 @@
 //! Keyvals and attributes. Each call is written once, for any kind of object that has attributes.
 
-use tutti_mpi::attribute::{Cache, Value, key};
+use tutti_core::attribute::{Cache, Value, key};
 
 use crate::prelude::*;
 

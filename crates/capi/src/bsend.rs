@@ -1,6 +1,6 @@
 //! Buffers for buffered sends.
 
-use tutti_mpi::p2p::{Holder, Space};
+use tutti_core::p2p::{Holder, Space};
 
 use crate::prelude::*;
 

@@ -1,7 +1,7 @@
 //! Collective communication. Each collective is described once, and `forms!` makes its three handlers.
 
-use tutti_mpi::check::{self, collective::Checked, plans};
-use tutti_mpi::collective::{self, Blocking, CallName, Data, Form, Listed, Nonblocking, Operands, Persistent, Typed};
+use tutti_core::check::{self, collective::Checked, plans};
+use tutti_core::collective::{self, Blocking, CallName, Data, Form, Listed, Nonblocking, Operands, Persistent, Typed};
 
 use crate::prelude::*;
 

@@ -1,8 +1,8 @@
 //! Communicators.
 
-use tutti_mpi::check::collective::{beside, constructor};
-use tutti_mpi::check::{self, plans::Entry};
-use tutti_mpi::comm::SplitType;
+use tutti_core::check::collective::{beside, constructor};
+use tutti_core::check::{self, plans::Entry};
+use tutti_core::comm::SplitType;
 
 use crate::prelude::*;
 

@@ -1,6 +1,6 @@
 //! Handles as integers.
 
-use tutti_mpi::handle::Kind;
+use tutti_core::handle::Kind;
 
 use crate::prelude::*;
 

@@ -1,6 +1,6 @@
 //! Dynamic processes.
 
-use tutti_mpi::dynamic::{Tally, Wish};
+use tutti_core::dynamic::{Tally, Wish};
 
 use crate::arguments::{array_length, null_argument};
 use crate::prelude::*;

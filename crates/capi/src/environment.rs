@@ -1,7 +1,7 @@
 //! Versions, clocks, memory and other inquiries.
 
-use tutti_mpi::dialect::Dialect;
-use tutti_mpi::environment::{self, LIBRARY_VERSION, clock, fortran};
+use tutti_core::dialect::Dialect;
+use tutti_core::environment::{self, LIBRARY_VERSION, clock, fortran};
 
 use crate::arguments::null_argument;
 use crate::prelude::*;

@@ -1,6 +1,6 @@
 //! Error handlers, classes and codes.
 
-use tutti_mpi::errhandler::{Handled, call_handler};
+use tutti_core::errhandler::{Handled, call_handler};
 
 use crate::prelude::*;
 

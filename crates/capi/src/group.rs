@@ -1,7 +1,7 @@
 //! Groups.
 
-use tutti_mpi::group::selection::{self, Range};
-use tutti_mpi::group::sets;
+use tutti_core::group::selection::{self, Range};
+use tutti_core::group::sets;
 
 use crate::prelude::*;
 

@@ -1,6 +1,6 @@
 //! Info objects.
 
-use tutti_mpi::info::{self, Info};
+use tutti_core::info::{self, Info};
 
 use crate::prelude::*;
 

@@ -1,6 +1,6 @@
 //! The start and end of the world model.
 
-use tutti_mpi::runtime::{ThreadLevel, link, world};
+use tutti_core::runtime::{ThreadLevel, link, world};
 
 use crate::prelude::*;
 

@@ -37,7 +37,7 @@
 //! | `weight[]` | `Option` of the array, `None` for `MPI_UNWEIGHTED` |
 //! | `large_only T` | `Option<T>`, `None` in the plain form |
 //! | `optional T` | `Option<T>`, `None` for a null pointer |
-//! | `t_scope` and other constants of `MPI_T` | Enumerations of `tutti_mpi::tools` |
+//! | `t_scope` and other constants of `MPI_T` | Enumerations of `tutti_core::tools` |
 //! | callbacks | closures that hold `extra_state`; see [`arguments`] |
 //!
 //! A null pointer fails before the handler runs. Outputs reach the program when the handler returns, also with an error.
@@ -75,16 +75,16 @@ pub mod window;
 pub mod prelude {
     pub use std::ffi::{CStr, CString, c_void};
 
-    pub use tutti_mpi::attribute::{Copying, DeleteCallback};
-    pub use tutti_mpi::errhandler::Callback as ErrorCallback;
-    pub use tutti_mpi::error::{Class, Error, Result};
-    pub use tutti_mpi::file::{ConversionCallback, ExtentCallback};
-    pub use tutti_mpi::handle::{
+    pub use tutti_core::attribute::{Copying, DeleteCallback};
+    pub use tutti_core::errhandler::Callback as ErrorCallback;
+    pub use tutti_core::error::{Class, Error, Result};
+    pub use tutti_core::file::{ConversionCallback, ExtentCallback};
+    pub use tutti_core::handle::{
         CommHandle, DatatypeHandle, ErrhandlerHandle, FileHandle, GroupHandle, Handle, InfoHandle, MessageHandle,
         OpHandle, RequestHandle, SessionHandle, WindowHandle, kind,
     };
-    pub use tutti_mpi::process::Process;
-    pub use tutti_mpi::status::StatusOut;
+    pub use tutti_core::process::Process;
+    pub use tutti_core::status::StatusOut;
 
     pub use crate::arguments::{
         Address, Array, CancelCallback, FreeCallback, Out, OutArray, OutStatus, OutStatuses, OutString, QueryCallback,

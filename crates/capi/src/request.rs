@@ -1,6 +1,6 @@
 //! Completing, starting and cancelling requests.
 
-use tutti_mpi::request::{Found, Indices};
+use tutti_core::request::{Found, Indices};
 
 use crate::prelude::*;
 

@@ -1,7 +1,7 @@
 //! Sessions and their process sets.
 
-use tutti_mpi::info::Info;
-use tutti_mpi::session::PROCESS_SETS;
+use tutti_core::info::Info;
+use tutti_core::session::PROCESS_SETS;
 
 use crate::info::{nth, write_sized};
 use crate::prelude::*;

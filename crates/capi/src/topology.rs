@@ -1,15 +1,15 @@
 //! Process topologies. Every call may ignore `reorder`, and does.
 
-use tutti_mpi::comm::Comm;
-use tutti_mpi::group::selection::check_rank;
-use tutti_mpi::info::Info;
-use tutti_mpi::topology::cartesian::Cartesian;
-use tutti_mpi::topology::distributed::{self, DistributedGraph, Link};
-use tutti_mpi::topology::graph::Graph;
-use tutti_mpi::topology::{Shape, dims};
+use tutti_core::comm::Comm;
+use tutti_core::group::selection::check_rank;
+use tutti_core::info::Info;
+use tutti_core::topology::cartesian::Cartesian;
+use tutti_core::topology::distributed::{self, DistributedGraph, Link};
+use tutti_core::topology::graph::Graph;
+use tutti_core::topology::{Shape, dims};
 
 use crate::group::{NO_PROCESS, rank_or};
-use tutti_mpi::check::{self, collective::constructor};
+use tutti_core::check::{self, collective::constructor};
 
 use crate::prelude::*;
 

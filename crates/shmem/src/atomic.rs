@@ -1,6 +1,6 @@
 //! Atomics and signals. They are always the CPU's, so those from the target's node and from others agree.
 
-use tutti_mpi::error::Result;
+use tutti_core::error::Result;
 
 use crate::call::{self, Call, bytes_of};
 use crate::context::Ctx;

@@ -2,10 +2,10 @@
 
 use std::ffi::{CStr, c_char};
 
-use tutti_mpi::errhandler::report;
-use tutti_mpi::error::{Class, Error, Result};
-use tutti_mpi::runtime::link;
-use tutti_mpi::watch::lockless;
+use tutti_core::errhandler::report;
+use tutti_core::error::{Class, Error, Result};
+use tutti_core::runtime::link;
+use tutti_core::watch::lockless;
 
 use crate::world::World;
 

@@ -6,9 +6,9 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{self, AtomicBool, AtomicPtr, AtomicU32};
 
-use tutti_mpi::error::{Error, Result};
-use tutti_mpi::process::Process;
-use tutti_mpi::watch::lockless;
+use tutti_core::error::{Error, Result};
+use tutti_core::process::Process;
+use tutti_core::watch::lockless;
 
 use crate::call::{self, Call, invalid};
 use crate::far::Orders;

@@ -5,10 +5,10 @@ use std::io;
 use std::ops::Range;
 use std::rc::Rc;
 
+use tutti_core::error::Result;
 use tutti_datatype::Buffer;
 use tutti_engine::remote::{Access, Completion, Exposure, Native, Offload, Region, Update};
 use tutti_engine::{Context, Engine, Peer, Request};
-use tutti_mpi::error::Result;
 
 use crate::globals::covers;
 use crate::word::{Amo, Word};

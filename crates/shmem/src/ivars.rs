@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
+use tutti_core::error::Result;
 use tutti_engine::Awaited;
-use tutti_mpi::error::Result;
 
 use crate::call::{self, Call, bytes_of, invalid, require_pointer};
 use crate::wait::{may_be_polling, poll_failed};

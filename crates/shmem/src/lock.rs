@@ -3,8 +3,8 @@
 //! A lock's `long` is two words. The first, on the lock's home PE, names the last PE in the queue. The second is each
 //! PE's own entry. PEs are stored as their number plus one, so that a free lock is all zeros.
 
+use tutti_core::error::Result;
 use tutti_engine::{Awaited, Peer};
-use tutti_mpi::error::Result;
 
 use crate::call::{self, Call, invalid};
 use crate::context::Ctx;

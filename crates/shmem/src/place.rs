@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, compiler_fence};
 
-use tutti_mpi::error::{Error, Result};
+use tutti_core::error::{Error, Result};
 
 use crate::call::invalid;
 use crate::world::World;

@@ -1,7 +1,7 @@
 //! Contiguous puts and gets. To a direct PE, each is a range check and a copy.
 
+use tutti_core::error::Result;
 use tutti_datatype::Buffer;
-use tutti_mpi::error::Result;
 
 use crate::call::{self, Call, bytes_of, require_pointer};
 use crate::context::Ctx;

@@ -1,7 +1,7 @@
 //! Puts and gets of blocks that lie a fixed distance apart.
 
+use tutti_core::error::{Error, Result};
 use tutti_datatype::{Basic, Buffer, Datatype};
-use tutti_mpi::error::{Error, Result};
 
 use crate::call::{self, Call, bytes_of, invalid, require_pointer};
 use crate::context::Ctx;

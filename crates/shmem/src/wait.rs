@@ -4,8 +4,8 @@ use std::hint;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
+use tutti_core::error::Result;
 use tutti_engine::{Awaited, Engine, Peer};
-use tutti_mpi::error::Result;
 use tutti_sys::clock;
 
 use crate::world::World;

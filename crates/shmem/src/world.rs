@@ -5,8 +5,8 @@ use std::ptr;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
+use tutti_core::process::{self, Process};
 use tutti_engine::{Context, Doorbell};
-use tutti_mpi::process::{self, Process};
 
 use crate::far::Exposed;
 use crate::globals::Image;

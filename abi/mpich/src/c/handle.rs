@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use tutti_capi::arguments::CValue;
-use tutti_mpi::handle::{DatatypeHandle, Handle, Kind, kind};
+use tutti_core::handle::{DatatypeHandle, Handle, Kind, kind};
 
 use crate::common::{neutral, own};
 

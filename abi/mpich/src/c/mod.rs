@@ -8,8 +8,8 @@ mod status;
 use std::ptr;
 
 use tutti_capi::arguments::{self, CValue};
-use tutti_mpi::comm::SplitType::Neighborhood;
-use tutti_mpi::handle::kind;
+use tutti_core::comm::SplitType::Neighborhood;
+use tutti_core::handle::kind;
 
 pub use self::coded::*;
 pub use self::handle::{File, Fint, Int, Numbered};

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_capi::arguments::CValue;
-use tutti_mpi::handle::{Handle, Kind};
+use tutti_core::handle::{Handle, Kind};
 
 use crate::objects::{ADDRESSES, FORTRAN_NUMBERS, NEVER_A_HANDLE, PREDEFINED, by_fortran_number};
 

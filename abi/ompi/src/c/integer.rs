@@ -1,8 +1,8 @@
 //! The integers that do not convert one to one.
 
 use tutti_capi::arguments::CValue;
-use tutti_mpi::attribute::key;
-use tutti_mpi::comm::SplitType as Split;
+use tutti_core::attribute::key;
+use tutti_core::comm::SplitType as Split;
 
 use crate::coded;
 use crate::common::{neutral, own};

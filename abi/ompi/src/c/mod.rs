@@ -5,7 +5,7 @@ mod integer;
 mod status;
 
 pub use tutti_capi::arguments::Address;
-use tutti_mpi::handle::kind;
+use tutti_core::handle::kind;
 
 pub use self::handle::{Fint, Opaque};
 pub use self::integer::{ErrorCode, Keyval, SplitType};

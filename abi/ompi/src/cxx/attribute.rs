@@ -4,10 +4,10 @@ use std::ffi::c_void;
 use std::ptr;
 
 use tutti_capi::arguments::{CValue, enter};
-use tutti_mpi::attribute::{Copying, DeleteCallback, Value};
-use tutti_mpi::errhandler::Subject;
-use tutti_mpi::error::SUCCESS;
-use tutti_mpi::handle::kind;
+use tutti_core::attribute::{Copying, DeleteCallback, Value};
+use tutti_core::errhandler::Subject;
+use tutti_core::error::SUCCESS;
+use tutti_core::handle::kind;
 
 use super::object::{Object, Wrapped};
 use crate::c::{CopyFn, DeleteFn, ErrorCode, Keyval, Opaque};

@@ -4,9 +4,9 @@ use std::ffi::{c_char, c_void};
 
 use tutti_capi::arguments::{CValue, enter, null_argument, read_string};
 use tutti_capi::prelude::ConversionCallback;
-use tutti_mpi::errhandler::Subject;
-use tutti_mpi::error::{Result, SUCCESS};
-use tutti_mpi::handle::FileHandle;
+use tutti_core::errhandler::Subject;
+use tutti_core::error::{Result, SUCCESS};
+use tutti_core::handle::FileHandle;
 
 use super::object::{Class, Object};
 use crate::c::{ConversionFn, Datatype, Op, Status};

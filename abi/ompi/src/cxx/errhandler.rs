@@ -6,9 +6,9 @@ use std::sync::{Once, OnceLock};
 use std::{mem, ptr};
 
 use tutti_capi::arguments::{CValue, enter, null_argument};
-use tutti_mpi::errhandler::{Subject, report};
-use tutti_mpi::error::Error;
-use tutti_mpi::handle::{ErrhandlerHandle, kind};
+use tutti_core::errhandler::{Subject, report};
+use tutti_core::error::Error;
+use tutti_core::handle::{ErrhandlerHandle, kind};
 
 use super::object::{Class, Object, Wrapped};
 use super::predefined::{_ZN3MPI9mpi_errnoE as LATEST_CODE, _ZN3MPI23ERRORS_THROW_EXCEPTIONSE as THROW_EXCEPTIONS};
@@ -130,7 +130,7 @@ fn throw(neutral_code: i32) -> ! {
     unsafe {
         text.write_bytes(0, MPI_MAX_ERROR_STRING as usize);
         // A program may raise any number, and asking about an unknown one would raise again.
-        if tutti_mpi::process::enter().codes.class_of(neutral_code).is_ok() {
+        if tutti_core::process::enter().codes.class_of(neutral_code).is_ok() {
             PMPI_Error_class(code, &mut class);
             PMPI_Error_string(code, text, &mut 0);
         }

@@ -9,7 +9,7 @@ mod errhandler;
 mod object;
 mod predefined;
 
-use tutti_mpi::handle::kind;
+use tutti_core::handle::kind;
 
 use self::object::{Class, Object};
 use crate::c::{Comm, Datatype, File, Window};
@@ -25,7 +25,7 @@ macro_rules! constructors {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name(this: *mut Object<Comm>) {
             // SAFETY: C++ passes room for the object.
-            unsafe { this.write(Object::new(Class::Comm, tutti_mpi::handle::Handle::<kind::Comm>::NULL)) };
+            unsafe { this.write(Object::new(Class::Comm, tutti_core::handle::Handle::<kind::Comm>::NULL)) };
         }
 
         #[unsafe(no_mangle)]

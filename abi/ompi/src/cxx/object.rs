@@ -6,9 +6,9 @@
 use std::ptr;
 
 use tutti_capi::arguments::CValue;
-use tutti_mpi::errhandler::report;
-use tutti_mpi::error::{Class as ErrorClass, Error};
-use tutti_mpi::handle::{Handle, Kind, kind};
+use tutti_core::errhandler::report;
+use tutti_core::error::{Class as ErrorClass, Error};
+use tutti_core::handle::{Handle, Kind, kind};
 
 use crate::c::{Comm, Opaque};
 
@@ -126,7 +126,7 @@ impl Wrapped for kind::Comm {
             fn PMPI_Topo_test(comm: Comm, topology: *mut i32) -> i32;
         }
         // An error handler may be given a communicator that has been freed, and asking about it would raise again.
-        if tutti_mpi::process::enter().comm(handle).is_err() {
+        if tutti_core::process::enter().comm(handle).is_err() {
             return Class::Intracomm;
         }
         let (comm, mut is_inter, mut topology) = (CValue::store(handle), 0, 0);

@@ -1,7 +1,7 @@
 //! Arrays. Handlers work on copies, since the elements' size and values depend on the ABI.
 
 use smallvec::SmallVec;
-use tutti_mpi::error::{Class, Error, Result};
+use tutti_core::error::{Class, Error, Result};
 
 use super::{CValue, null_argument};
 

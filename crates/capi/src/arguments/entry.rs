@@ -3,11 +3,11 @@
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::time::Duration;
 
-use tutti_mpi::errhandler::{Subject, raise, report};
-use tutti_mpi::error::{Class, Error, Result, SUCCESS};
-use tutti_mpi::process::{self, Process};
-use tutti_mpi::runtime::link;
-use tutti_mpi::watch;
+use tutti_core::errhandler::{Subject, raise, report};
+use tutti_core::error::{Class, Error, Result, SUCCESS};
+use tutti_core::process::{self, Process};
+use tutti_core::runtime::link;
+use tutti_core::watch;
 
 /// Runs `handler` under the lock. Whatever wants to know of every call, and what it is about, belongs in [`watch`].
 #[inline(always)]

@@ -14,10 +14,10 @@ pub use self::entry::{abort_on_panic, enter, enter_short, enter_tools, without_l
 pub use self::status::{CStatus, OutStatus, OutStatuses, null_if_ignored, read_except_error};
 pub use self::string::{Argument, ArgumentList, OutString, read_string};
 pub use self::value::{Address, CValue, InOutSlot, Out, OutSlot, UNDEFINED, read};
-use tutti_mpi::error::{Class, Error};
-use tutti_mpi::handle::DatatypeHandle;
-pub use tutti_mpi::request::{CancelCallback, FreeCallback, QueryCallback};
-pub use tutti_mpi::status::Status;
+use tutti_core::error::{Class, Error};
+use tutti_core::handle::DatatypeHandle;
+pub use tutti_core::request::{CancelCallback, FreeCallback, QueryCallback};
+pub use tutti_core::status::Status;
 
 /// A program's reduction. Like every callback it must run without the lock.
 pub struct UserFunction {

@@ -1,7 +1,7 @@
 //! Statuses that a call fills in.
 
-use tutti_mpi::error::Result;
-use tutti_mpi::status::{Status, StatusOut};
+use tutti_core::error::Result;
+use tutti_core::status::{Status, StatusOut};
 
 use super::{CValue, read};
 

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString, c_char};
 
-use tutti_mpi::error::Result;
+use tutti_core::error::Result;
 
 use super::{CValue, null_argument};
 

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr::NonNull;
 
-use tutti_mpi::error::{Class, Error, Result};
+use tutti_core::error::{Class, Error, Result};
 
 use super::null_argument;
 

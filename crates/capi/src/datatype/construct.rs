@@ -1,6 +1,6 @@
 //! The calls that make or find a datatype. `large` says whether the `_c` form was called.
 
-use tutti_mpi::datatype::{Constructor, Darray, Form, Lengths, Subarray, Unit};
+use tutti_core::datatype::{Constructor, Darray, Form, Lengths, Subarray, Unit};
 
 use crate::prelude::*;
 

@@ -1,6 +1,6 @@
 //! Packing into and out of a program's own buffer.
 
-use tutti_mpi::datatype::pack::{Packed, Representation};
+use tutti_core::datatype::pack::{Packed, Representation};
 
 use crate::prelude::*;
 

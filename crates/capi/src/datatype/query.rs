@@ -1,6 +1,6 @@
 //! Sizes, bounds, envelopes and contents.
 
-use tutti_mpi::datatype::{Envelope, Form};
+use tutti_core::datatype::{Envelope, Form};
 
 use crate::prelude::*;
 

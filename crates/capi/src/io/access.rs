@@ -1,9 +1,9 @@
 //! Reading and writing. MPI requires the program's buffer to stay valid until the access has completed.
 
-use tutti_mpi::collective::CallName;
-use tutti_mpi::file::Direction::{Read, Write};
-use tutti_mpi::file::Place::{At, Individual, Shared};
-use tutti_mpi::file::{Access, Data, File, Split};
+use tutti_core::collective::CallName;
+use tutti_core::file::Direction::{Read, Write};
+use tutti_core::file::Place::{At, Individual, Shared};
+use tutti_core::file::{Access, Data, File, Split};
 
 use crate::prelude::*;
 

@@ -1,6 +1,6 @@
 //! Opening, describing, positioning and closing files.
 
-use tutti_mpi::file::ViewArguments;
+use tutti_core::file::ViewArguments;
 
 use crate::prelude::*;
 

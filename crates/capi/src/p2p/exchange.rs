@@ -1,7 +1,7 @@
 //! A send and a receive in one call.
 
-use tutti_mpi::check::{self, p2p as checked};
-use tutti_mpi::p2p::Half;
+use tutti_core::check::{self, p2p as checked};
+use tutti_core::p2p::Half;
 
 use super::buffer;
 use crate::collective::data;

@@ -1,6 +1,6 @@
 //! Probes, and receives of what they have matched.
 
-use tutti_mpi::check::{self, p2p as checked};
+use tutti_core::check::{self, p2p as checked};
 
 use super::buffer;
 use crate::collective::data;

@@ -1,6 +1,6 @@
 //! Receives.
 
-use tutti_mpi::check::{self, p2p as checked};
+use tutti_core::check::{self, p2p as checked};
 
 use super::buffer;
 use crate::collective::data;

@@ -1,7 +1,7 @@
 //! Sends, in every mode and form.
 
-use tutti_mpi::check::{self, p2p as checked};
-use tutti_mpi::p2p::SendMode;
+use tutti_core::check::{self, p2p as checked};
+use tutti_core::p2p::SendMode;
 
 use super::buffer;
 use crate::collective::data;

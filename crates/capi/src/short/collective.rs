@@ -1,7 +1,7 @@
 //! Small collectives. One that gives `None` may have made its post, which the handler then takes over.
 
-use tutti_mpi::collective::short::{self, blocking, nonblocking};
-use tutti_mpi::request::COMPLETED;
+use tutti_core::collective::short::{self, blocking, nonblocking};
+use tutti_core::request::COMPLETED;
 
 use crate::collective::{data, operands};
 use crate::prelude::*;

@@ -36,7 +36,7 @@ pub fn isend(
     request: Out<RequestHandle>,
 ) -> Option<()> {
     send(process, buf, count, datatype, dest, tag, comm)?;
-    request.set(tutti_mpi::request::COMPLETED).ok()
+    request.set(tutti_core::request::COMPLETED).ok()
 }
 
 #[inline(always)]

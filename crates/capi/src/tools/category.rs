@@ -1,7 +1,7 @@
 //! Categories.
 
-use tutti_mpi::tools::category::{self, CATEGORIES};
-use tutti_mpi::tools::index_of;
+use tutti_core::tools::category::{self, CATEGORIES};
+use tutti_core::tools::index_of;
 
 use super::{give, give_text};
 use crate::prelude::*;

@@ -1,9 +1,9 @@
 //! Control variables.
 
+use tutti_core::datatype::handle_of;
+use tutti_core::tools::control::{self, Scope, TEXT_CAPACITY, VARIABLES, Value};
+use tutti_core::tools::{Binding, Verbosity, enumeration, index_of};
 use tutti_datatype::Basic;
-use tutti_mpi::datatype::handle_of;
-use tutti_mpi::tools::control::{self, Scope, TEXT_CAPACITY, VARIABLES, Value};
-use tutti_mpi::tools::{Binding, Verbosity, enumeration, index_of};
 
 use super::{NULL, Place, give, give_text};
 use crate::prelude::*;

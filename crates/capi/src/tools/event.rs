@@ -1,12 +1,12 @@
 //! Events and their sources.
 
-use tutti_datatype::Basic;
-use tutti_mpi::datatype::handle_of;
-use tutti_mpi::tools::enumeration::EVENT_ELEMENTS;
-use tutti_mpi::tools::event::{
+use tutti_core::datatype::handle_of;
+use tutti_core::tools::enumeration::EVENT_ELEMENTS;
+use tutti_core::tools::event::{
     self, DroppedCallback, ELEMENT_LAYOUT, EVENTS, EventCallback, EventFreeCallback, SOURCES, Safety, SourceOrder,
 };
-use tutti_mpi::tools::{Binding, Verbosity, at, index_of};
+use tutti_core::tools::{Binding, Verbosity, at, index_of};
+use tutti_datatype::Basic;
 
 use super::{Place, give, give_no_hints, give_text};
 use crate::arguments::array_length;

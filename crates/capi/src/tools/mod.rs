@@ -5,8 +5,8 @@ mod control;
 mod event;
 mod performance;
 
-use tutti_mpi::runtime::ThreadLevel;
-use tutti_mpi::tools::enumeration::Enumeration;
+use tutti_core::runtime::ThreadLevel;
+use tutti_core::tools::enumeration::Enumeration;
 
 pub use self::category::*;
 pub use self::control::*;

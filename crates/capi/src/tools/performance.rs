@@ -1,9 +1,9 @@
 //! Performance variables. Each is one `unsigned long long`.
 
+use tutti_core::datatype::handle_of;
+use tutti_core::tools::performance::{self, Change, Selected, VARIABLES, VariableClass};
+use tutti_core::tools::{Binding, Verbosity, index_of};
 use tutti_datatype::Basic;
-use tutti_mpi::datatype::handle_of;
-use tutti_mpi::tools::performance::{self, Change, Selected, VARIABLES, VariableClass};
-use tutti_mpi::tools::{Binding, Verbosity, index_of};
 
 use super::{NULL, Place, give, give_text};
 use crate::prelude::*;

@@ -1,7 +1,7 @@
 //! Moving data. Each handler is unsafe because the program vouches for its buffers, as the standard requires.
 #![allow(clippy::missing_safety_doc)]
 
-use tutti_mpi::window::{Local, Remote};
+use tutti_core::window::{Local, Remote};
 
 use super::target;
 use crate::prelude::*;

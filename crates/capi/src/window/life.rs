@@ -1,6 +1,6 @@
 //! Making, describing and freeing windows.
 
-use tutti_mpi::window::Memory;
+use tutti_core::window::Memory;
 
 use super::target;
 use crate::prelude::*;

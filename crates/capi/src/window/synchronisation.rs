@@ -1,6 +1,6 @@
 //! Opening and closing epochs.
 
-use tutti_mpi::window::{Assertions, Completion, LockKind};
+use tutti_core::window::{Assertions, Completion, LockKind};
 
 use super::target;
 use crate::prelude::*;

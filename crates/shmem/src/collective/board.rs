@@ -7,8 +7,8 @@ use std::ptr::{copy_nonoverlapping, null_mut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
 
+use tutti_core::error::{Error, Result};
 use tutti_engine::{Awaited, Group, Peer};
-use tutti_mpi::error::{Error, Result};
 
 use super::{Among, SAME_ARGUMENTS};
 use crate::call::invalid;

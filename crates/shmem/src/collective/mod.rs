@@ -7,8 +7,8 @@ mod movement;
 mod reduction;
 
 use tutti_coll::{Barrier, Collective, OtherCall, ShortMessage};
+use tutti_core::error::{Error, Result};
 use tutti_engine::{Engine, Failure};
-use tutti_mpi::error::{Error, Result};
 
 use self::board::Board;
 pub use self::movement::{alltoall, alltoalls, broadcast, collect, fcollect};

@@ -1,8 +1,8 @@
 //! Collectives that only move data. An array is checked to be symmetric on the PEs that use it.
 
 use tutti_coll::{Allgather, Alltoall, Bcast, Even, Root, Uneven};
+use tutti_core::error::Result;
 use tutti_datatype::{Basic, Buffer, Datatype};
-use tutti_mpi::error::Result;
 
 use super::{Among, Gathering, Source, check_source, gather};
 use crate::call::{Call, bytes_of, invalid, run};

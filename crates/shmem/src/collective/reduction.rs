@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 
 use tutti_coll::{Allreduce, Combine, Reduction, Scan};
+use tutti_core::error::Result;
 use tutti_datatype::{Basic, Datatype, Kernel, Operation, kernel};
-use tutti_mpi::error::Result;
 
 use super::board::{self, Board};
 use super::{Among, Gathering, Source, check_source, gather};

@@ -4,8 +4,8 @@ mod blocks;
 
 use std::ptr;
 
-use tutti_mpi::error::Result;
-use tutti_mpi::process::Process;
+use tutti_core::error::Result;
+use tutti_core::process::Process;
 
 use self::blocks::{Blocks, GRAIN};
 use crate::call::{self, Call, invalid, say};

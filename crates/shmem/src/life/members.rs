@@ -1,7 +1,7 @@
 //! The meetings of all PEs in start-up, in teardown and on the heap. They have a channel of their own.
 
+use tutti_core::error::{Class, Error, Result};
 use tutti_engine::{Channel, Context, Engine, Group};
-use tutti_mpi::error::{Class, Error, Result};
 
 pub(crate) struct Members {
     engine: &'static Engine,

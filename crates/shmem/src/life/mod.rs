@@ -11,10 +11,10 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use tutti_core::error::Result;
+use tutti_core::process;
+use tutti_core::runtime::link;
 use tutti_engine::Context;
-use tutti_mpi::error::Result;
-use tutti_mpi::process;
-use tutti_mpi::runtime::link;
 
 pub(crate) use self::members::Members;
 pub(crate) use self::segment::Segment;

@@ -1,6 +1,6 @@
 //! The standard's environment variables.
 
-use tutti_mpi::error::Result;
+use tutti_core::error::Result;
 use tutti_sys::process::stdio;
 
 use crate::call::invalid;

@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 
+use tutti_core::error::Result;
+use tutti_core::process::Process;
+use tutti_core::runtime::link;
+use tutti_core::window::handover::{Inbox, SocketName, deliver};
 use tutti_engine::{Context, Peer};
-use tutti_mpi::error::Result;
-use tutti_mpi::process::Process;
-use tutti_mpi::runtime::link;
-use tutti_mpi::window::handover::{Inbox, SocketName, deliver};
 use tutti_sys::memory::memfd;
 
 use super::segment::{Layout, Segment};

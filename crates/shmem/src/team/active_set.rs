@@ -8,9 +8,9 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use tutti_coll::{NodeMap, Selection};
+use tutti_core::error::{Class, Error, Result};
+use tutti_core::process::Process;
 use tutti_engine::{Channel, Context};
-use tutti_mpi::error::{Class, Error, Result};
-use tutti_mpi::process::Process;
 
 use super::members::Series;
 use super::{Config, Name, Team};

@@ -10,8 +10,8 @@ use std::ptr::null_mut;
 use std::rc::Rc;
 
 use tutti_coll::{Collective, Selection};
+use tutti_core::error::Result;
 use tutti_engine::{Channel, Engine, Failure, Group};
-use tutti_mpi::error::Result;
 
 use self::members::Series;
 pub(crate) use self::registry::{Teams, close, open};

@@ -4,10 +4,10 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use tutti_coll::Selection;
+use tutti_core::TeamChannel;
+use tutti_core::error::{Error, Result};
+use tutti_core::process::Process;
 use tutti_engine::{Channel, Context, Group, Peer};
-use tutti_mpi::TeamChannel;
-use tutti_mpi::error::{Error, Result};
-use tutti_mpi::process::Process;
 
 use super::active_set::ActiveSets;
 use super::{Config, Name, Team, TeamHandle};

@@ -1,8 +1,8 @@
 //! Making and destroying teams. Each PE works out the members and the context by itself, so nothing is sent.
 
+use tutti_core::error::Result;
+use tutti_core::process::Process;
 use tutti_engine::Channel;
-use tutti_mpi::error::Result;
-use tutti_mpi::process::Process;
 
 use super::members::Series;
 use super::{Config, NUM_CONTEXTS, Name, REFUSED, Team, TeamHandle, Teams, check_mask, required};
