@@ -1,6 +1,7 @@
 //! Safe wrappers over Linux.
 
 pub mod cache;
+mod call;
 pub mod capacity;
 pub mod clock;
 pub mod crash;

@@ -3,21 +3,17 @@
 use std::ffi::CStr;
 use std::io;
 use std::ops::Range;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::ptr::{self, NonNull};
 
+use crate::call::{checked, owned};
 use crate::fault;
 
 /// Creates `len` bytes of zeroed memory. Pages cost nothing until they are touched.
 pub fn memfd(name: &CStr, len: usize) -> io::Result<OwnedFd> {
     fault::step("creating shared memory")?;
-    // SAFETY: `name` is a valid C string.
-    let raw = unsafe { libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) };
-    if raw < 0 {
-        return Err(io::Error::last_os_error());
-    }
-    // SAFETY: the descriptor is new, and nothing else owns it.
-    let fd = unsafe { OwnedFd::from_raw_fd(raw) };
+    // SAFETY: `name` is a valid C string, and the descriptor is new.
+    let fd = unsafe { owned(libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC)) }?;
     set_len(fd.as_fd(), len)?;
     Ok(fd)
 }
@@ -35,7 +31,7 @@ pub fn set_len(fd: BorrowedFd<'_>, len: usize) -> io::Result<()> {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
     }
     // SAFETY: the call takes no pointers.
-    if unsafe { libc::ftruncate(fd.as_raw_fd(), len) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    checked(unsafe { libc::ftruncate(fd.as_raw_fd(), len) }).map(drop)
 }
 
 /// A readable and writable mapping that other processes see too. It is unmapped when dropped.

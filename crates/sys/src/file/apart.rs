@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::AsRawFd;
 
 use super::{Disk, Extent};
+use crate::call::retrying;
 
 /// The magic numbers of NFS, SMB in its two forms, FUSE and 9P.
 const CACHED_APART: [u32; 5] = [0x6969, 0xff53_4d42, 0xfe53_4d42, 0x6573_5546, 0x0102_1997];
@@ -55,6 +56,6 @@ impl Disk {
         let (l_type, l_whence) = (kind as _, libc::SEEK_SET as _);
         let range = libc::flock { l_type, l_whence, l_start: offset as _, l_len: len as _, l_pid: 0 };
         // SAFETY: the call only reads `range`.
-        crate::process::retrying(|| unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_OFD_SETLKW, &range) }).map(drop)
+        retrying(|| unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_OFD_SETLKW, &range) }).map(drop)
     }
 }

@@ -11,6 +11,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 pub use self::strided::Extent;
+use crate::call::{checked, retrying};
 
 /// The magic numbers of ext2 to ext4, XFS, Btrfs, F2FS, tmpfs and overlayfs.
 const LOCAL_FILE_SYSTEMS: [u32; 6] = [0xef53, 0x5846_5342, 0x9123_683e, 0xf2f5_2010, 0x0102_1994, 0x794c_7630];
@@ -96,7 +97,7 @@ impl Disk {
     /// Unlike dropping it, this reports the errors that a network file system has held back.
     pub fn close(self) -> io::Result<()> {
         // SAFETY: the descriptor is this value's own.
-        if unsafe { libc::close(self.file.into_raw_fd()) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+        checked(unsafe { libc::close(self.file.into_raw_fd()) }).map(drop)
     }
 
     /// Gives the bytes read, which are fewer than asked only at the end of the file.
@@ -127,11 +128,9 @@ impl Disk {
 fn repeat(len: usize, mut call: impl FnMut(usize) -> isize) -> io::Result<usize> {
     let mut done = 0;
     while done < len {
-        match usize::try_from(call(done)).map_err(|_| io::Error::last_os_error()) {
-            Ok(0) => break,
-            Ok(moved) => done += moved,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
+        match retrying(|| call(done))? {
+            0 => break,
+            moved => done += moved as usize,
         }
     }
     Ok(done)

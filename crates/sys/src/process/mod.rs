@@ -12,7 +12,7 @@ mod tree;
 use std::ffi::{CStr, CString};
 use std::hash::{BuildHasher, RandomState};
 use std::io;
-use std::os::fd::{FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -20,6 +20,8 @@ pub use signal::{Signal, Signals, is_ignored, send_signal, signal_name};
 pub use spawn::{Spawn, SpawnError};
 pub use status::Status;
 pub use tree::{Reaped, adopt_orphans, descendants, descendants_but, reap};
+
+use crate::call::{checked, owned};
 
 pub type Pid = libc::pid_t;
 
@@ -122,26 +124,4 @@ pub fn host_name() -> String {
 /// A number that other processes cannot foresee.
 pub fn random() -> u64 {
     RandomState::new().hash_one(id())
-}
-
-/// Turns a system call's negative result into its error.
-pub(crate) fn checked<T: Default + PartialOrd>(result: T) -> io::Result<T> {
-    if result < T::default() { Err(io::Error::last_os_error()) } else { Ok(result) }
-}
-
-/// Repeats a system call for as long as signals interrupt it.
-pub(crate) fn retrying<T: Default + PartialOrd>(mut call: impl FnMut() -> T) -> io::Result<T> {
-    loop {
-        match checked(call()) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            result => return result,
-        }
-    }
-}
-
-/// # Safety
-/// `result` is negative, or a descriptor that nothing else owns.
-pub(crate) unsafe fn owned(result: RawFd) -> io::Result<OwnedFd> {
-    // SAFETY: the caller's promise.
-    checked(result).map(|fd| unsafe { OwnedFd::from_raw_fd(fd) })
 }

@@ -3,7 +3,8 @@
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::{io, mem, ptr};
 
-use super::{Pid, owned};
+use super::Pid;
+use crate::call::owned;
 
 /// Signals that are queued for reading instead of being delivered. A forked child reads its own.
 #[derive(Debug)]

@@ -6,7 +6,8 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::{io, mem, ptr};
 
-use super::{FileLimit, Pid, checked};
+use super::{FileLimit, Pid};
+use crate::call::checked;
 
 /// How to start one program. It begins with no signal blocked and with `SIGPIPE` at its default.
 pub struct Spawn<'a> {

@@ -5,7 +5,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::{fs, io};
 
-use super::{Pid, Status, checked};
+use super::{Pid, Status};
+use crate::call::checked;
 
 pub enum Reaped {
     Child(Pid, ExitStatus),

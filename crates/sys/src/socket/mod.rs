@@ -13,8 +13,9 @@ pub use poller::{Interest, Poller, is_readable, set_nonblocking, wait_until_read
 pub use timer::Timer;
 pub use unforked::{Unforked, close_in_children};
 
+use crate::call::{checked, owned, retrying};
 use crate::fault;
-use crate::process::{Pid, checked, owned, retrying};
+use crate::process::Pid;
 
 /// The longest message, in bytes.
 pub const LONGEST_MESSAGE: usize = 16 << 10;

@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::time::Instant;
 
-use crate::process::{checked, owned, retrying};
+use crate::call::{checked, owned, retrying};
 
 /// A set of descriptors, each with a token that says which one has input or has closed.
 #[derive(Debug)]

@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 
-use crate::process::retrying;
+use crate::call::retrying;
 
 /// Writes as much of `head` and then `body` as there is room for.
 ///

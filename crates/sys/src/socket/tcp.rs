@@ -5,7 +5,8 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 use std::{io, mem, ptr};
 
-use crate::process::{checked, owned, raise_file_limit};
+use crate::call::{checked, owned};
+use crate::process::raise_file_limit;
 
 /// How long a host may leave everything unanswered before it counts as gone.
 const SILENCE: Duration = Duration::from_secs(KEEPALIVE_IDLE as u64 + (KEEPALIVE_GAP * KEEPALIVE_PROBES) as u64);

@@ -4,7 +4,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 use std::{io, ptr};
 
-use crate::process::owned;
+use crate::call::owned;
 
 #[derive(Debug)]
 pub struct Timer(OwnedFd);
