@@ -41,7 +41,7 @@ pub use call::{Call, ShortMessage};
 #[doc(hidden)]
 pub use components::ucc_layouts;
 pub use components::{NodeMap, UccFailure};
-pub use meeting::{Meeting, Word, allgather, allgatherv, allreduce, alltoall, alltoallv, barrier, bcast, local_bcast};
+pub use meeting::{Meeting, Word, allgather, allgatherv, allreduce, alltoall, alltoallv, barrier, bcast};
 pub use reduction::{Combine, Reduction};
 pub use selection::Selection;
 pub use team::{Team, Ticket};

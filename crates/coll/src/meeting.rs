@@ -142,7 +142,6 @@ blocking_forms! {
     alltoallv<T>(blocks: &[Vec<T>]) -> Vec<Vec<T>>;
     allreduce<T>(values: &mut [T], operation: fn(T, T) -> T) -> ();
 }
-pub use bcast as local_bcast;
 
 struct Fold<T>(fn(T, T) -> T);
 

@@ -29,12 +29,6 @@ pub unsafe fn write(pid: u32, remote: usize, local: *const u8, len: usize) -> io
     unsafe { copy(libc::process_vm_writev, pid, remote, local.cast_mut(), len) }
 }
 
-/// Lets `pid` and its descendants copy from and to this process where Yama would allow only ancestors.
-pub fn allow_family_of(pid: u32) {
-    // SAFETY: the call takes no pointers. It fails harmlessly where there is no Yama.
-    unsafe { libc::prctl(libc::PR_SET_PTRACER, libc::c_ulong::from(pid), 0usize, 0usize, 0usize) };
-}
-
 unsafe fn copy(call: Call, pid: u32, remote: usize, local: *mut u8, len: usize) -> io::Result<()> {
     crate::fault::step("copying across processes")?;
     let mut done = 0;

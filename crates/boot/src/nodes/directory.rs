@@ -93,10 +93,6 @@ impl Directory {
         str::from_utf8(text).ok().and_then(NodeRecord::decode).expect("`write` has encoded it")
     }
 
-    pub fn port_of(&self, rank: u32) -> u16 {
-        self.record(self.node_of(rank)).ports[self.seat_of(rank) as usize]
-    }
-
     #[inline]
     fn column(&self, number: usize) -> &[u32] {
         &self.words()[HEAD_WORDS + number * self.ranks..][..self.ranks]
@@ -186,7 +182,8 @@ mod tests {
         let secret = Secret::random().unwrap();
         let directory = Directory::open(Directory::write(&secret, &[0, 1, 0, 0], &records).unwrap().as_fd()).unwrap();
         assert_eq!((directory.secret(), directory.node_count()), (secret, 2));
-        assert_eq!([0, 1, 2, 3].map(|rank| directory.port_of(rank)), [10, 11, 12, 13]);
+        let port_of = |rank| directory.record(directory.node_of(rank)).ports[directory.seat_of(rank) as usize];
+        assert_eq!([0, 1, 2, 3].map(port_of), [10, 11, 12, 13]);
         assert_eq!((directory.ranks_on(0), directory.ranks_on(1)), (&[0, 2, 3][..], &[1][..]));
         assert_eq!([directory.record(0), directory.record(1)], records);
         assert!(Directory::write(&secret, &[0, 1, 1, 0], &records).is_err());
