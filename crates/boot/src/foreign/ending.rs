@@ -19,16 +19,11 @@ const TIME_TO_BE_KILLED: Duration = Duration::from_secs(2);
 static EXIT_STATUS: AtomicU8 = AtomicU8::new(0);
 static HAS_SPOKEN_LAST: AtomicBool = AtomicBool::new(false);
 
-unsafe extern "C" {
-    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
-}
-
 pub(super) fn note_exit_status() {
     extern "C" fn note(status: c_int, _: *mut c_void) {
         EXIT_STATUS.store(status as u8, SeqCst);
     }
-    // SAFETY: the libraries that contain the handler are never unloaded.
-    unsafe { on_exit(note, std::ptr::null_mut()) };
+    process::at_exit_with_status(note);
 }
 
 /// Runs after the program's exit handlers. A launcher cannot be greeted twice, so this is the only time to take leave.
@@ -76,7 +71,7 @@ impl Foreign {
     pub(super) fn end_job(&self, status: u8) -> ! {
         let status = self.roll().map_or(status, |roll| roll.post_status(status));
         if self.manager.loss().is_none() {
-            wait_until(TIME_TO_READ, || [libc::STDOUT_FILENO, libc::STDERR_FILENO].into_iter().all(is_drained));
+            wait_until(TIME_TO_READ, || !stdio::has_unread_output());
             std::thread::sleep(TIME_TO_PASS_ON);
             if HAS_SPOKEN_LAST.swap(true, SeqCst) || self.raise_alarm(status) || self.manager.abort(status) {
                 wait_until(TIME_TO_BE_KILLED, || self.manager.loss().is_some());
@@ -106,26 +101,7 @@ fn of_this_process() -> Option<&'static Foreign> {
     JOINED.get().filter(|foreign| foreign.owner == process::id())
 }
 
-/// Has the kernel kill this process soon. Flushing and libpmix take locks, which an interrupted thread may hold.
+/// Flushing and libpmix take locks, which an interrupted thread may hold.
 fn set_last_resort() {
-    // SAFETY: the structures are plain data that outlive the calls. Unlike their wrappers, these never allocate.
-    unsafe {
-        let (mut event, mut time): (libc::sigevent, libc::itimerspec) = std::mem::zeroed();
-        (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_SIGNAL, libc::SIGKILL);
-        time.it_value.tv_sec = 2 * PATIENCE.as_secs() as libc::time_t;
-        let mut timer: c_int = 0;
-        if libc::syscall(libc::SYS_timer_create, libc::CLOCK_MONOTONIC, &event, &mut timer) == 0 {
-            libc::syscall(libc::SYS_timer_settime, timer, 0, &time, std::ptr::null_mut::<libc::itimerspec>());
-        }
-    }
-}
-
-fn is_drained(fd: c_int) -> bool {
-    let mut unread: c_int = 0;
-    // SAFETY: `status` is plain data, and the request writes one int.
-    unsafe {
-        let mut status: libc::stat = std::mem::zeroed();
-        let is_pipe = libc::fstat(fd, &mut status) == 0 && status.st_mode & libc::S_IFMT == libc::S_IFIFO;
-        !is_pipe || libc::ioctl(fd, libc::FIONREAD, &mut unread) != 0 || unread == 0
-    }
+    process::die_within(2 * PATIENCE.as_secs());
 }

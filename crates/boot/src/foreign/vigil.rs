@@ -101,6 +101,6 @@ impl Vigil {
 }
 
 fn exists(pid: Pid) -> bool {
-    // SAFETY: signal 0 is not sent.
-    unsafe { libc::kill(pid, 0) == 0 }
+    // Signal 0 is not sent.
+    process::send_signal(pid, 0)
 }

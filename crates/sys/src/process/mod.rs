@@ -1,12 +1,10 @@
 //! Starting, watching and ending processes.
 
+mod exit;
 mod signal;
 mod spawn;
 mod status;
 pub mod stdio;
-mod verdict;
-
-pub use self::verdict::fail_at_exit;
 mod tree;
 
 use std::ffi::{CStr, CString};
@@ -16,6 +14,7 @@ use std::os::fd::{OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+pub use exit::{at_exit, at_exit_with_status, die_within, exit_now, fail_at_exit};
 pub use signal::{Signal, Signals, is_ignored, send_signal, signal_name};
 pub use spawn::{Spawn, SpawnError};
 pub use status::Status;
@@ -36,18 +35,6 @@ pub fn id() -> Pid {
 pub unsafe fn fork() -> io::Result<Option<Pid>> {
     // SAFETY: with one thread, the child inherits no lock that is held.
     checked(unsafe { libc::fork() }).map(|pid| (pid != 0).then_some(pid))
-}
-
-/// Has `exit` call `handler`, ahead of the handlers that were given earlier and of all libraries' destructors.
-pub fn at_exit(handler: extern "C" fn()) {
-    // SAFETY: the handler takes no arguments. The call fails only for lack of memory.
-    unsafe { libc::atexit(handler) };
-}
-
-/// Ends the process without running `atexit` handlers or destructors.
-pub fn exit_now(status: i32) -> ! {
-    // SAFETY: the call takes no pointers.
-    unsafe { libc::_exit(status) }
 }
 
 /// A descriptor that becomes readable when the process, which need not be a child, has ended.

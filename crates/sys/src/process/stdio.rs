@@ -1,5 +1,6 @@
 //! The C library's buffered streams, which hold what the user's program has printed.
 
+use std::ffi::c_int;
 use std::io::Write;
 use std::os::fd::FromRawFd;
 use std::{mem, ptr};
@@ -12,12 +13,10 @@ unsafe extern "C" {
 
 /// Makes `stdout` pass on each line at once if it is a pipe, as it would to a terminal.
 pub fn flush_piped_output_by_line() {
-    // SAFETY: `status` is plain data that `fstat` fills, and the C library's standard streams are never freed.
+    // SAFETY: the C library's standard streams are never freed.
     unsafe {
-        let mut status: libc::stat = mem::zeroed();
-        let is_pipe = libc::fstat(1, &mut status) == 0 && status.st_mode & libc::S_IFMT == libc::S_IFIFO;
         // A buffer of one byte means that the program has turned buffering off.
-        if is_pipe && __fbufsize(stdout) != 1 {
+        if is_pipe(libc::STDOUT_FILENO) && __fbufsize(stdout) != 1 {
             libc::setvbuf(stdout, ptr::null_mut(), libc::_IOLBF, 0);
             libc::fflush(stdout);
         }
@@ -40,6 +39,29 @@ pub fn flush_output() {
     });
 }
 
+/// Flushes every stream. This blocks while another thread is reading from one.
+pub fn flush_all() {
+    // SAFETY: null means all streams.
+    unsafe { libc::fflush(ptr::null_mut()) };
+}
+
+/// Whether standard output or error is a pipe that holds bytes which its reader has yet to take.
+pub fn has_unread_output() -> bool {
+    [libc::STDOUT_FILENO, libc::STDERR_FILENO].into_iter().any(|fd| {
+        let mut unread: c_int = 0;
+        // SAFETY: the request writes one int.
+        is_pipe(fd) && unsafe { libc::ioctl(fd, libc::FIONREAD, &mut unread) } == 0 && unread != 0
+    })
+}
+
+fn is_pipe(fd: c_int) -> bool {
+    // SAFETY: `status` is plain data that `fstat` fills.
+    unsafe {
+        let mut status: libc::stat = mem::zeroed();
+        libc::fstat(fd, &mut status) == 0 && status.st_mode & libc::S_IFMT == libc::S_IFIFO
+    }
+}
+
 /// A write to a launcher that is gone must not kill the rank. How the program treats the signal is left as it was.
 fn without_sigpipe(write: impl FnOnce()) {
     // SAFETY: the sets are plain data that outlive the calls, and the mask is this thread's own.
@@ -54,10 +76,4 @@ fn without_sigpipe(write: impl FnOnce()) {
         }
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
     }
-}
-
-/// Flushes every stream. This blocks while another thread is reading from one.
-pub fn flush_all() {
-    // SAFETY: null means all streams.
-    unsafe { libc::fflush(ptr::null_mut()) };
 }
