@@ -6,10 +6,10 @@
 use std::ffi::OsString;
 use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
-use std::str::{FromStr, Split};
 
 use tutti_sys::socket::{Connection, LONGEST_MESSAGE};
 
+use crate::fields::records;
 use crate::naming::Errand;
 use crate::picture::{Picture, Standstill};
 use crate::{Crash, Field, Fields};
@@ -23,20 +23,22 @@ pub const SIMULATED_VARIABLE: &str = "TUTTI_LAUNCHER_SIMULATES";
 /// Changes when old and new would misunderstand each other.
 pub const VERSION: u32 = 6;
 
-/// What a rank is told about itself and its job.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Identity {
-    pub job: u32,
-    pub rank: u32,
-    pub size: u32,
-    pub app_number: u32,
-    pub app_size: u32,
-    pub universe_size: u32,
-    pub is_crowded: bool,
-    /// The number by which `mpiexec` calls a spawned job, or 0.
-    pub spawn: u32,
-    pub spans_nodes: bool,
-    pub is_simulated: bool,
+records! {
+    /// What a rank is told about itself and its job.
+    #[derive(Copy)]
+    pub struct Identity {
+        pub job: u32,
+        pub rank: u32,
+        pub size: u32,
+        pub app_number: u32,
+        pub app_size: u32,
+        pub universe_size: u32,
+        pub is_crowded: bool,
+        /// The number by which `mpiexec` calls a spawned job, or 0.
+        pub spawn: u32,
+        pub spans_nodes: bool,
+        pub is_simulated: bool,
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -115,12 +117,7 @@ impl Message {
     fn encode(&self) -> String {
         match self {
             Self::Hello { version, rank } => format!("hello\0{version}\0{rank}"),
-            Self::Welcome(identity) => {
-                let Identity { job, rank, size, app_number, app_size, universe_size, is_crowded, spawn, .. } = identity;
-                let app = format!("{app_number}\0{app_size}");
-                let nodes = format!("{}\0{}", identity.spans_nodes, identity.is_simulated);
-                format!("welcome\0{job}\0{rank}\0{size}\0{app}\0{universe_size}\0{is_crowded}\0{spawn}\0{nodes}")
-            }
+            Self::Welcome(identity) => format!("welcome\0{}", identity.to_text()),
             Self::Taken => "taken".into(),
             Self::Finding => "finding".into(),
             Self::Refused { reason } => format!("refused\0{reason}"),
@@ -150,31 +147,20 @@ impl Field for Message {
 
     fn read(fields: &mut Fields<'_>) -> Option<Self> {
         Some(match fields.next()? {
-            "hello" => Self::Hello { version: next(fields)?, rank: next(fields)? },
-            "welcome" => Self::Welcome(Identity {
-                job: next(fields)?,
-                rank: next(fields)?,
-                size: next(fields)?,
-                app_number: next(fields)?,
-                app_size: next(fields)?,
-                universe_size: next(fields)?,
-                is_crowded: next(fields)?,
-                spawn: next(fields)?,
-                spans_nodes: next(fields)?,
-                is_simulated: next(fields)?,
-            }),
+            "hello" => Self::Hello { version: Field::read(fields)?, rank: Field::read(fields)? },
+            "welcome" => Self::Welcome(Field::read(fields)?),
             "taken" => Self::Taken,
             "finding" => Self::Finding,
-            "refused" => Self::Refused { reason: next(fields)? },
-            "abort" => Self::Abort { code: next(fields)? },
+            "refused" => Self::Refused { reason: Field::read(fields)? },
+            "abort" => Self::Abort { code: Field::read(fields)? },
             "standstill" => Self::Standstill(Field::read(fields)?),
             "answer" => Self::Answer {
-                question: next(fields)?,
+                question: Field::read(fields)?,
                 standstill: Field::read(fields)?,
                 picture: Field::read(fields)?,
             },
             "crash" => Self::Crash(Field::read(fields)?),
-            "inspect" => Self::Inspect { version: next(fields)? },
+            "inspect" => Self::Inspect { version: Field::read(fields)? },
             "surveyed" => Self::Surveyed,
             "spawn" => Self::Spawn,
             "ready" => Self::Ready { introduction: Field::read(fields)? },
@@ -185,10 +171,6 @@ impl Field for Message {
             _ => return None,
         })
     }
-}
-
-fn next<T: FromStr>(fields: &mut Split<'_, char>) -> Option<T> {
-    fields.next()?.parse().ok()
 }
 
 /// A random job number. It is never zero.
