@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use tutti_boot::nodes::{Address, Directory, in_order_of_promise};
-use tutti_transport::net::{Card, address_of, job_of};
+use tutti_transport::net::{Card, Line, Net, address_of, job_of, rank_of};
 
 use crate::Peer;
 use crate::introduction::{Contact, Site};
@@ -41,7 +41,7 @@ impl Contacts {
 
     /// The rank of this job that has the address.
     pub fn rank_at(&self, address: u64) -> Option<Peer> {
-        (job_of(address) == self.job && (address as u32) < self.size).then_some(Peer(address as u32))
+        (job_of(address) == self.job && rank_of(address) < self.size).then_some(Peer(rank_of(address)))
     }
 
     pub fn peer_at(&mut self, address: u64) -> Peer {
@@ -65,6 +65,12 @@ impl Contacts {
         peer
     }
 
+    /// Dials `peer` unless that has been done.
+    #[inline]
+    pub fn line_to(&self, peer: Peer, net: &mut Net) -> Line {
+        net.line_to(self.address(peer), || self.card(peer))
+    }
+
     pub fn card(&self, peer: Peer) -> Card {
         let card = |key, ips: &[IpAddr], port| Card { key, ips: in_order_of_promise(ips, &self.own_addresses), port };
         if let Some(Contact { site, port, .. }) = self.stranger(peer) {
@@ -72,7 +78,6 @@ impl Contacts {
         }
         let directory = self.directory.as_ref().expect("on one node, all ranks are near");
         let record = directory.record(directory.node_of(peer.0));
-        let ips: Vec<_> = record.addresses.iter().map(|address| address.ip).collect();
-        card(directory.secret(), &ips, record.ports[directory.seat_of(peer.0) as usize])
+        card(directory.secret(), &record.ips(), record.ports[directory.seat_of(peer.0) as usize])
     }
 }

@@ -53,19 +53,18 @@ impl Far {
         sim: Option<Box<Sim>>,
     ) -> io::Result<Self> {
         let contacts = Contacts::new(job, size, cluster.map(|cluster| cluster.directory.clone()));
-        let (net, carrier, expects_strangers, key, params, stage, watched, congested, throttled) = Default::default();
         let mut far = Self {
             contacts,
-            net,
-            carrier,
+            net: None,
+            carrier: None,
             sim,
-            expects_strangers,
-            guest_key: key,
-            params,
-            stage,
-            watched,
-            congested,
-            throttled,
+            expects_strangers: false,
+            guest_key: [0; 2],
+            params: Box::default(),
+            stage: Vec::new(),
+            watched: BTreeSet::new(),
+            congested: BTreeSet::new(),
+            throttled: BTreeSet::new(),
         };
         if let Some(Cluster { directory, listener }) = cluster {
             let secret = directory.secret();
@@ -90,7 +89,7 @@ impl Far {
     /// Dials `peer` unless that has been done.
     fn line_to(&mut self, peer: Peer) -> (&mut Net, Line) {
         let net = self.net.as_mut().expect("a far peer comes from the directory, from `recognise` or from the net");
-        let line = net.line_to(self.contacts.address(peer), || self.contacts.card(peer));
+        let line = self.contacts.line_to(peer, net);
         (net, line)
     }
 

@@ -8,7 +8,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
 
 use tutti_boot::nodes::Secret;
-use tutti_transport::net::{address_of, job_of};
+use tutti_transport::net::{address_of, job_of, rank_of};
 
 /// One process's introduction must fit into a port's name, which has 255 letters in MPICH's ABI.
 const MOST_ADDRESS_WORDS: usize = 7;
@@ -70,7 +70,7 @@ pub(crate) fn write(contacts: impl Iterator<Item = Contact>) -> Vec<u64> {
             words[0] += 1;
             words[0] - 1
         });
-        members.push(number << 48 | u64::from(port) << 32 | u64::from(address as u32));
+        members.push(number << 48 | u64::from(port) << 32 | u64::from(rank_of(address)));
     }
     [words, members].concat()
 }

@@ -1,6 +1,7 @@
 //! Nobody waits for the dead.
 
 use tutti_sys::clock;
+use tutti_transport::net::rank_of;
 
 use crate::engine::State;
 use crate::far::Far;
@@ -134,7 +135,7 @@ impl Far {
 
     fn failure_of(&self, peer: Peer, cause: Option<String>) -> Failure {
         match (self.contacts.stranger(peer), &self.contacts.directory) {
-            (Some(stranger), _) => Failure::StrangerLost { rank: stranger.address as u32, cause },
+            (Some(stranger), _) => Failure::StrangerLost { rank: rank_of(stranger.address), cause },
             (None, None) => Failure::PeerLost { peer },
             (None, Some(directory)) => {
                 Failure::FarRankLost { rank: peer.0, host: directory.record(directory.node_of(peer.0)).host, cause }

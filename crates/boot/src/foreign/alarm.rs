@@ -4,7 +4,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::net::{IpAddr, TcpListener, TcpStream};
+use std::net::{TcpListener, TcpStream};
 use std::os::fd::{AsFd, FromRawFd, OwnedFd};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -77,7 +77,7 @@ impl Alarm {
 impl Line {
     /// The status takes the place of the caller's name, so the handshake is the whole message.
     fn call(&self, node: u32, port: u16, status: u8) -> bool {
-        let theirs: Vec<IpAddr> = self.directory.record(node).addresses.iter().map(|address| address.ip).collect();
+        let theirs = self.directory.record(node).ips();
         in_order_of_promise(&theirs, &self.directory.record(self.node).addresses).into_iter().any(|ip| {
             let socket = TcpStream::connect_timeout(&(ip, port).into(), TIME_FOR_ONE_CALL);
             let secret = self.directory.secret();

@@ -18,6 +18,10 @@ pub struct Address {
 }
 
 impl NodeRecord {
+    pub fn ips(&self) -> Vec<IpAddr> {
+        self.addresses.iter().map(|address| address.ip).collect()
+    }
+
     /// `ip/prefix,...;port,...;host`
     pub fn encode(&self) -> String {
         let addresses: Vec<_> = self.addresses.iter().map(|Address { ip, prefix }| format!("{ip}/{prefix}")).collect();

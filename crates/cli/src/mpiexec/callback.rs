@@ -3,7 +3,7 @@
 //! All read the same invitation from their standard input. Both ends of a connection prove that they know the secret.
 
 use std::collections::BTreeMap;
-use std::net::{IpAddr, TcpStream};
+use std::net::TcpStream;
 use std::os::fd::OwnedFd;
 use std::time::Duration;
 use std::{env, io};
@@ -117,8 +117,7 @@ pub fn dial(invitation: &str) -> io::Result<(TcpStream, Secret)> {
     let site =
         guest.ok_or_else(|| io::Error::other(format!("mpiexec expects no daemon on Slurm's node {host:?}")))?.site;
 
-    let theirs: Vec<IpAddr> = record.addresses.iter().map(|address| address.ip).collect();
-    let mut addresses = in_order_of_promise(&theirs, &own_addresses(&Params::default())?);
+    let mut addresses = in_order_of_promise(&record.ips(), &own_addresses(&Params::default())?);
     // Slurm reaches srun there.
     let proven = env::var("SLURM_LAUNCH_NODE_IPADDR").ok().and_then(|address| address.parse().ok());
     addresses.sort_by_key(|&address| Some(address) != proven);

@@ -86,7 +86,7 @@ impl Far {
         }
         let is_news = carrier.is_verbose && !carrier.ucx.has_moved(to.0);
         let route = carrier.ucx.route(to.0, |word, payload| {
-            let line = net.line_to(contacts.address(to), || contacts.card(to));
+            let line = contacts.line_to(to, net);
             let header = Header { kind: wire::GREETING, words: [word, 0] };
             // SAFETY: the payload is a slice.
             unsafe { net.try_send(line, header, payload.as_ptr(), payload.len(), false) }

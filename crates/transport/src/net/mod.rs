@@ -49,6 +49,10 @@ pub fn job_of(address: u64) -> u32 {
     (address >> 32) as u32
 }
 
+pub fn rank_of(address: u64) -> u32 {
+    address as u32
+}
+
 pub struct Identity {
     pub address: u64,
     /// What callers from this job must prove.

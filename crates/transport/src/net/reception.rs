@@ -11,7 +11,7 @@ use tutti_sys::socket::{Interest, Poller, Unforked, set_nonblocking, tcp};
 
 use super::link::Socket;
 use super::watcher::{FIRST_VISITOR, LISTENERS};
-use super::{Identity, job_of, local};
+use super::{Identity, job_of, local, rank_of};
 
 const MOST_VISITORS: usize = 128;
 /// A peer that is dropped for being slow dials again.
@@ -108,7 +108,7 @@ impl Reception {
         if !std::mem::replace(&mut self.has_complained, true) {
             stdio::write_error(&format!(
                 "tutti: rank {}: cannot accept a connection, and keeps trying: {error}\n",
-                me as u32
+                rank_of(me)
             ));
         }
     }
