@@ -35,7 +35,7 @@ impl Engine {
     }
 
     pub(crate) fn is_known_lost(&self, peer: Peer) -> bool {
-        self.lost.borrow().get(peer.0 as usize).is_some_and(|&is_lost| is_lost)
+        is_marked(&self.lost.borrow(), peer)
     }
 
     /// Fails the requests that need a peer that has ended, or all of them if the launcher has.
@@ -96,28 +96,35 @@ impl State {
     /// A rank's host had all its packets acknowledged before it ended, so they are in once the net `has_run_dry`.
     fn mark_lost(&mut self, lost: &mut Vec<bool>, ended: &[u32], has_run_dry: bool) {
         let Self { shm, far: Far { contacts, net, carrier, .. }, .. } = self;
-        let mut mark = |peer: Peer| {
-            lost.resize(lost.len().max(peer.0 as usize + 1), false);
-            lost[peer.0 as usize] = true;
-        };
         let is_drained = |&rank: &u32| if shm.has_rank(rank) { shm.is_drained_of(rank) } else { has_run_dry };
-        ended.iter().copied().filter(is_drained).map(Peer).for_each(&mut mark);
+        ended.iter().copied().filter(is_drained).for_each(|rank| mark(lost, Peer(rank)));
         let Some(net) = net else { return };
         let has_ended = |peer: Peer| has_run_dry && ended.binary_search(&peer.0).is_ok();
         net.give_up(|address| contacts.rank_at(address).is_some_and(has_ended));
         for (address, loss) in net.losses() {
             if contacts.rank_at(address).is_none() || clock::now() - loss.noticed_at > SECONDS_FOR_THE_LAUNCHER {
-                mark(contacts.peer_at(address));
+                mark(lost, contacts.peer_at(address));
             }
         }
         if let Some(carrier) = carrier {
             carrier.ucx.give_up(|rank, is_broken| {
-                lost.resize(lost.len().max(rank as usize + 1), false);
-                lost[rank as usize] |= is_broken && has_run_dry;
-                lost[rank as usize]
+                if is_broken && has_run_dry {
+                    mark(lost, Peer(rank));
+                }
+                is_marked(lost, Peer(rank))
             });
         }
     }
+}
+
+/// `lost` stays empty until a peer is, which is all that [`Engine::has_losses`] looks at.
+fn mark(lost: &mut Vec<bool>, peer: Peer) {
+    lost.resize(lost.len().max(peer.0 as usize + 1), false);
+    lost[peer.0 as usize] = true;
+}
+
+fn is_marked(lost: &[bool], peer: Peer) -> bool {
+    lost.get(peer.0 as usize) == Some(&true)
 }
 
 impl Far {
