@@ -21,8 +21,10 @@ pub enum Phase {
     InShmem = 3,
 }
 
-const SHARED_WORDS: usize = 3;
+const ENDED_COUNT: usize = 0;
+const QUESTION: usize = 1;
 const TUNING_LENGTH: usize = 2;
+const SHARED_WORDS: usize = 3;
 
 /// Words: the count of ended ranks, the question, the length of the tuning, then for each rank whether it has ended,
 /// then each rank's phase. The text of the tuning follows.
@@ -62,7 +64,7 @@ impl Board {
 
     #[inline]
     pub fn ended_count(&self) -> u32 {
-        self.words()[0].load(Ordering::Acquire)
+        self.words()[ENDED_COUNT].load(Ordering::Acquire)
     }
 
     #[inline]
@@ -72,13 +74,13 @@ impl Board {
 
     pub fn mark_ended(&self, rank: u32) {
         if self.ended_flags()[rank as usize].swap(1, Ordering::AcqRel) == 0 {
-            self.words()[0].fetch_add(1, Ordering::Release);
+            self.words()[ENDED_COUNT].fetch_add(1, Ordering::Release);
         }
     }
 
     /// A new number here asks each rank what it waits for. Reading it costs a waiting rank no system call.
     pub fn question(&self) -> &AtomicU32 {
-        &self.words()[1]
+        &self.words()[QUESTION]
     }
 
     pub fn phase(&self, rank: u32) -> Phase {
