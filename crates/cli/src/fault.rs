@@ -20,9 +20,14 @@ impl Fault {
         Self { message: message.into(), status: 2 }
     }
 
+    /// Anything else has gone wrong.
+    pub fn failure(message: impl Into<String>) -> Self {
+        Self { message: message.into(), status: 1 }
+    }
+
     /// The system did not let us do something.
     pub fn cannot(action: impl Display, cause: &io::Error) -> Self {
-        Self { message: format!("cannot {action}: {}", describe(cause)), status: 1 }
+        Self::failure(format!("cannot {action}: {}", describe(cause)))
     }
 }
 

@@ -42,7 +42,7 @@ pub fn explain() -> Result<u8> {
 pub fn locate() -> Result<u8> {
     let stacks = io::read_to_string(io::stdin()).ok().and_then(|text| Vec::<Vec<Place>>::from_text(&text));
     let (stacks, mut symbols) =
-        (stacks.ok_or_else(|| failure("cannot read the stacks".into()))?, report::Symbols::default());
+        (stacks.ok_or_else(|| Fault::failure("cannot read the stacks"))?, report::Symbols::default());
     answer(stacks.iter().map(|callers| symbols.caller(callers).replace('\n', " ") + "\n").collect::<String>())
 }
 
@@ -59,7 +59,7 @@ fn jobs() -> io::Result<BTreeMap<Pid, String>> {
 
 fn only_job(jobs: &BTreeMap<Pid, String>) -> Result<Pid> {
     match jobs.keys().copied().filter(|&pid| is_ours(pid)).collect::<Vec<_>>()[..] {
-        [] => Err(failure("you have no job running on this host".into())),
+        [] => Err(Fault::failure("you have no job running on this host")),
         [only] => Ok(only),
         ref several => {
             let list: String = several.iter().map(|&pid| format!("\n  {pid}  {}", command_line(pid))).collect();
@@ -74,9 +74,9 @@ fn only_job(jobs: &BTreeMap<Pid, String>) -> Result<Pid> {
 fn job_of(pid: Pid, jobs: &BTreeMap<Pid, String>) -> Result<Pid> {
     let mut ancestry = std::iter::successors(Some(pid), |&pid| Some(Status::of(pid)?.parent));
     match ancestry.find(|pid| jobs.contains_key(pid)) {
-        _ if Status::of(pid).is_none() => Err(failure(format!("there is no process {pid}"))),
-        None => Err(failure(format!("process {pid} is neither Tutti's mpiexec nor one of its ranks"))),
-        Some(mpiexec) if !is_ours(mpiexec) => Err(failure(format!("job {mpiexec} belongs to another user"))),
+        _ if Status::of(pid).is_none() => Err(Fault::failure(format!("there is no process {pid}"))),
+        None => Err(Fault::failure(format!("process {pid} is neither Tutti's mpiexec nor one of its ranks"))),
+        Some(mpiexec) if !is_ours(mpiexec) => Err(Fault::failure(format!("job {mpiexec} belongs to another user"))),
         Some(mpiexec) => Ok(mpiexec),
     }
 }
@@ -118,8 +118,4 @@ fn is_ours(pid: Pid) -> bool {
 fn command_line(pid: Pid) -> String {
     let words = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
     format!("{:.200}", String::from_utf8_lossy(&words).replace(char::is_control, " ").trim_end())
-}
-
-fn failure(message: String) -> Fault {
-    Fault { message, status: 1 }
 }

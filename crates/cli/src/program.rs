@@ -7,9 +7,17 @@ use tutti_sys::process::is_executable;
 
 use crate::fault::{Fault, Result};
 
+/// Stands in for a `PATH` that is not set.
+pub const DEFAULT_PATH: &str = "/usr/bin:/bin";
+
 /// The `tutti` command itself.
 pub fn own_path() -> Result<PathBuf> {
     std::env::current_exe().map_err(|error| Fault::cannot("find where Tutti is installed", &error))
+}
+
+/// Finds a command for this process to run.
+pub fn find_here(name: &OsStr) -> Result<PathBuf> {
+    find(name, &std::env::var_os("PATH").unwrap_or(DEFAULT_PATH.into()), &[Path::new(".")])
 }
 
 /// Looks in `search_path` unless the name has a slash, then in `directories`. Fails with a shell's statuses.

@@ -9,6 +9,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tutti_params::Params;
+
 use crate::fault::{Fault, Result, answer};
 
 const AUDITOR: &str = "libtutti-audit.so";
@@ -52,9 +54,10 @@ impl Loadable {
 }
 
 impl Substitution {
-    /// It holds for as long as this process lives.
-    pub fn for_job() -> Result<Self> {
-        Ok(Self { auditor: Some(Loadable::find(AUDITOR)?) })
+    /// It holds for as long as this process lives, and is turned off for the bare command.
+    pub fn for_job(params: &Params) -> Result<Self> {
+        let substitutes = params.substitute_mpi && is_installed();
+        Ok(Self { auditor: substitutes.then(|| Loadable::find(AUDITOR)).transpose()? })
     }
 
     /// Keeps the user's auditors and tunables. Ours comes last, so it has the last word, and replaces any other Tutti's.
@@ -98,7 +101,7 @@ pub fn is_installed() -> bool {
 }
 
 fn installed(name: &str) -> Result<PathBuf> {
-    let own_path = env::current_exe().map_err(|error| Fault::cannot("find where Tutti is installed", &error))?;
+    let own_path = crate::program::own_path()?;
     let library = own_path.ancestors().nth(2).unwrap_or(Path::new("/")).join("lib").join(name);
     library.metadata().map_err(|error| Fault::cannot(format_args!("find {library:?}"), &error))?;
     Ok(library)

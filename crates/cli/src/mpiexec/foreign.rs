@@ -71,11 +71,10 @@ fn is_static_with(mut file: impl Read, mark: &[u8]) -> io::Result<bool> {
 }
 
 fn fault(program: &str, mpi: &str) -> Fault {
-    let message = format!(
+    Fault::failure(format!(
         "{program} carries its own MPI: {mpi} is linked into it\n  \
          Each rank would run alone. Rebuild it with Tutti's mpicc, or start it with the launcher of its own MPI."
-    );
-    Fault { message, status: 1 }
+    ))
 }
 
 #[cfg(test)]

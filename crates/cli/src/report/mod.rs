@@ -50,12 +50,17 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 /// "rank 3", "ranks 0-2,7".
+pub fn every_rank(ranks: &[u32]) -> String {
+    format!("rank{} {}", if ranks.len() == 1 { "" } else { "s" }, format_cpu_list(ranks))
+}
+
+/// The same, but a long list is cut short.
 fn ranks(ranks: &[u32]) -> String {
     const MOST_RUNS: usize = 8;
     let list = format_cpu_list(ranks);
     match list.match_indices(',').nth(MOST_RUNS - 1) {
         Some((end, _)) => format!("ranks {},... ({} in all)", &list[..end], ranks.len()),
-        None => format!("rank{} {list}", if ranks.len() == 1 { "" } else { "s" }),
+        None => every_rank(ranks),
     }
 }
 

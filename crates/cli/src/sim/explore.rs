@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, IsTerminal, Seek, Write};
+use std::io::{self, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -14,6 +14,7 @@ use crate::fault::{Fault, Result, say};
 use crate::mpiexec::command_line::Options;
 use crate::mpiexec::plan::Plan;
 use crate::mpiexec::status_byte;
+use crate::progress;
 
 /// Measured times would change the order from run to run.
 const REPEATABLE: &str = "--cfg=smpi/simulate-computation:no";
@@ -25,13 +26,12 @@ pub fn run(name: &str, command: &[OsString], words: &[OsString], mut options: Op
     // A mistake in the command is no failure of the program.
     let first = Plan::new(name, options)?.params.sim_seed.max(1);
     let last = first.saturating_add(u64::from(count) - 1);
-    let status_line = |text: &str| io::stderr().is_terminal().then(|| write!(io::stderr(), "\x1b[K{text}\r"));
     for seed in first..=last {
-        status_line(&format!("{name}: trying seed {seed} of {first} to {last}"));
+        progress::show(&format!("{name}: trying seed {seed} of {first} to {last}"));
         let own = ["--seed".into(), seed.to_string().into(), REPEATABLE.into()];
         let replay = [command, &own, &others].concat();
         let (status, mut output) = attempt(&replay).map_err(|error| Fault::cannot("run the job", &error))?;
-        status_line("");
+        progress::show("");
         if status != 0 {
             // With standard error closed there is nobody to tell.
             let _ = output.rewind().and_then(|()| io::copy(&mut output, &mut io::stderr()));

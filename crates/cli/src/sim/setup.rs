@@ -8,13 +8,13 @@ use tutti_params::Params;
 use tutti_params::placement::{Level, MapBy};
 use tutti_sim::platform::Platform;
 use tutti_sim::settings::Settings;
-use tutti_sys::topology::format_cpu_list;
 
 use super::placement::{self, Demand, Entry};
 use crate::fault::{Fault, Result, say};
 use crate::mpiexec::command_line::{App, Options};
 use crate::mpiexec::hosts;
 use crate::mpiexec::plan::check_file_limit;
+use crate::report::every_rank;
 
 const DEFAULT_CLUSTER: [&str; 2] = ["bandwidth=100Gbps", "latency=1us"];
 
@@ -106,9 +106,7 @@ impl Simulation {
 
     /// For `--display-map`.
     pub fn describe(&self) -> impl Iterator<Item = String> {
-        self.nodes.iter().map(|Node { name, ranks, .. }| {
-            format!("{name} has rank{} {}", if ranks.len() == 1 { "" } else { "s" }, format_cpu_list(ranks))
-        })
+        self.nodes.iter().map(|Node { name, ranks, .. }| format!("{name} has {}", every_rank(ranks)))
     }
 }
 

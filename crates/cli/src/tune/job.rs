@@ -40,5 +40,5 @@ pub fn time(team: Team, trials: &[Trial], setting: &Setting, tuning: &Tuning, ef
     let (Setting { name, value }, complaint) = (setting, String::from_utf8_lossy(&ended.stderr));
     let message =
         format!("measuring {ranks} ranks with {name} = {value:?} failed, so nothing was written\n{complaint}");
-    Err(Fault { message: message.trim_end().into(), status: 1 })
+    Err(Fault::failure(message.trim_end()))
 }

@@ -26,7 +26,7 @@ use super::plan::FIRST_JOB;
 use super::site::{Ground, Site};
 use super::watchdog::{self, ENDING_SIGNALS, KILL_INTERVAL, KILL_PATIENCE, ORPHAN_GRACE};
 use crate::fault::{Fault, Result};
-use crate::substitution::{self, Substitution};
+use crate::substitution::Substitution;
 use streams::Streams;
 
 /// The link is standard input and output, unless the daemon has to call back.
@@ -222,8 +222,7 @@ impl<'a> Daemon<'a> {
         }
         link::arm_fault(&ground.params, site);
         ground.secret = ground.secret.or(secret.try_into().ok().map(Secret));
-        let substitutes = ground.params.substitute_mpi && substitution::is_installed();
-        ground.substitution = Some(if substitutes { Substitution::for_job()? } else { Substitution::default() });
+        ground.substitution = Some(Substitution::for_job(&ground.params)?);
         Ok(())
     }
 

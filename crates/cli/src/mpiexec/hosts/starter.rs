@@ -1,6 +1,5 @@
 //! The command that reaches another host.
 
-use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -9,7 +8,7 @@ use tutti_sys::process::is_executable;
 
 use crate::fault::{Fault, Result};
 use crate::mpiexec::command_line::split_words;
-use crate::program;
+use crate::program::find_here;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Starter {
@@ -37,7 +36,7 @@ impl Starter {
         };
         // Open MPI's "ssh : rsh" means the first that is installed.
         let choices: Vec<&[String]> = words.split(|word| word == ":").filter(|choice| !choice.is_empty()).collect();
-        let installed = choices.iter().find(|choice| choices.len() > 1 && find(choice[0].as_ref()).is_ok());
+        let installed = choices.iter().find(|choice| choices.len() > 1 && find_here(choice[0].as_ref()).is_ok());
         let chosen = installed.or(choices.first()).ok_or_else(|| Fault::usage("plm_rsh_agent names no program"))?;
         let words = chosen.iter().cloned().chain(split("plm_rsh_args", &params.plm_rsh_args)?);
         Ok(Self::Agent(words.map(OsString::from).collect()))
@@ -49,12 +48,8 @@ impl Starter {
             Self::Agent(words) => (words[0].as_os_str(), "plm_rsh_agent names the program that reaches other hosts"),
             Self::Srun => ("srun".as_ref(), "-launcher ssh does without Slurm"),
         };
-        find(name)
+        find_here(name)
+            .map(drop)
             .map_err(|fault| Fault { message: format!("cannot reach {host}: {}; {advice}", fault.message), ..fault })
     }
-}
-
-fn find(name: &std::ffi::OsStr) -> Result<()> {
-    let search_path = env::var_os("PATH").unwrap_or("/usr/bin:/bin".into());
-    program::find(name, &search_path, &[Path::new(".")]).map(drop)
 }

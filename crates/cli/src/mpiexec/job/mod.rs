@@ -210,7 +210,7 @@ impl Job<'_> {
             (Event::Scheduler, _) => {
                 if let Some(Err(message)) = self.site.ground.simulation.as_mut().map(|run| run.take_result(self.poller))
                 {
-                    self.fail(FIRST_JOB, Verdict::Fault(Fault { message, status: 1 }));
+                    self.fail(FIRST_JOB, Verdict::Fault(Fault::failure(message)));
                 }
             }
             (event, number) => self.site.handle(event, number),

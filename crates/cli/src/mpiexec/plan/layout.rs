@@ -3,13 +3,14 @@
 use tutti_params::Params;
 use tutti_params::placement::{Level, MapBy};
 use tutti_sys::process::FileLimit;
-use tutti_sys::topology::{Part, Topology, format_cpu_list};
+use tutti_sys::topology::{Part, Topology};
 
 use crate::fault::{Fault, Result};
 use crate::mpiexec::binding::usable_cpus;
 use crate::mpiexec::command_line::Options;
 use crate::mpiexec::hosts::{Dealer, Hosts, Node, OwnHosts, Rules};
 use crate::mpiexec::placement::pattern_size;
+use crate::report::{count, every_rank};
 
 /// Two pipes, a connection, and a handle on a process that is not our child. Another host takes as many.
 const FILES_PER_RANK: u64 = 4;
@@ -68,9 +69,7 @@ impl Layout {
     /// For `--display-map`.
     pub fn describe(&self) -> impl Iterator<Item = String> {
         self.nodes.iter().map(|Node { host, ranks, slots, .. }| {
-            let plural = |count: usize| if count == 1 { "" } else { "s" };
-            let (slots_end, ranks_end) = (plural(*slots as usize), plural(ranks.len()));
-            format!("{host} ({slots} slot{slots_end}) has rank{ranks_end} {}", format_cpu_list(ranks))
+            format!("{host} ({}) has {}", count(*slots as usize, "slot"), every_rank(ranks))
         })
     }
 }

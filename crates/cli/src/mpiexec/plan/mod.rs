@@ -27,7 +27,7 @@ use super::placement::{self, Cpus};
 use crate::fault::{Fault, Result, say};
 use crate::profile::Profile;
 use crate::sim::Simulation;
-use crate::substitution::{self, Substitution, Variables};
+use crate::substitution::{Substitution, Variables};
 
 const SIZE_VARIABLES: [&str; 2] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"];
 
@@ -119,8 +119,7 @@ impl Plan {
 
         let socket_name = listed_socket_name();
         let job_variables = job_variables(&loaded, size, &socket_name);
-        let substitutes = params.substitute_mpi && substitution::is_installed();
-        let substitution = if substitutes { Substitution::for_job()? } else { Substitution::default() };
+        let substitution = Substitution::for_job(&params)?;
         let mut programs = Vec::<Program>::new();
         for ((number, app), ranks) in (0..).zip(&options.apps).zip(program_ranks(&layout)) {
             let mut variables = user_variables(&options.shared, &app.settings);

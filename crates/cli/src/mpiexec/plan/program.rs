@@ -46,7 +46,7 @@ impl Program {
         let directory = directory.map(|wanted| working_directory(wanted, runs_here)).transpose()?;
 
         let inherited = variables.get(OsStr::new("PATH")).cloned().or_else(|| env::var_os("PATH"));
-        let search_path = [own.search_path.clone(), inherited.or(Some("/usr/bin:/bin".into()))];
+        let search_path = [own.search_path.clone(), inherited.or(Some(program::DEFAULT_PATH.into()))];
         let search_path = search_path.into_iter().flatten().collect::<Vec<_>>().join(":".as_ref());
         let directories: Vec<&Path> = directory.as_deref().into_iter().chain([Path::new(".")]).collect();
         let path = match program::find(&app.command[0], &search_path, &directories) {

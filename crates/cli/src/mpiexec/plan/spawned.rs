@@ -96,7 +96,8 @@ fn program(
 
     let folders = |list: &OsStr| env::split_paths(list).map(|folder| base.join(folder)).collect::<Vec<_>>();
     let wanted = command.search_path.as_deref().map(folders).unwrap_or_default();
-    let inherited = folders(variables.get(OsStr::new("PATH")).map_or("/usr/bin:/bin".as_ref(), OsString::as_os_str));
+    let inherited =
+        folders(variables.get(OsStr::new("PATH")).map_or(program::DEFAULT_PATH.as_ref(), OsString::as_os_str));
     let is_bare = program::is_bare(&command.program);
     let searched = wanted.iter().chain(inherited.iter().filter(|_| is_bare)).map(PathBuf::as_path);
     let searched: Vec<&Path> = searched.chain([&*directory, base]).collect();

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::fit::{Headline, Machine, Path, Piece};
+use crate::report::count;
 
 pub fn write(machine: &Machine) -> String {
     let mut lines = vec![
@@ -36,7 +37,6 @@ pub fn write(machine: &Machine) -> String {
 }
 
 pub fn summary(machine: &Machine) -> String {
-    let count = |number: usize, what| format!("{number} {what}{}", if number == 1 { "" } else { "s" });
     let cores = machine.nodes.iter().map(|node| node.cores as usize).sum();
     let describe = |place, path: Headline| {
         let (microseconds, gigabytes) = (path.least_seconds * 1e6, path.most_bandwidth / 1e9);

@@ -65,10 +65,7 @@ impl Machine {
     pub fn new(across: Survey, within: Survey, own_name: &str, own_speed: impl FnOnce() -> f64) -> Result<Self> {
         let has_network = across.nodes.len() > 1;
         if across.nodes.is_empty() || within.timings.len() < 2 || (has_network && across.timings.len() < 2) {
-            return Err(Fault {
-                message: "the ranks reported no timings, so no platform was written".into(),
-                status: 1,
-            });
+            return Err(Fault::failure("the ranks reported no timings, so no platform was written"));
         }
         let main = if has_network { &across } else { &within };
         let calls = Calls { eager_below: within.calls.eager_below.min(main.calls.eager_below), ..within.calls };

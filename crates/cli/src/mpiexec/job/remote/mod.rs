@@ -193,7 +193,7 @@ impl<'a> Daemons<'a> {
             Stage::Up => format!("lost {place}: {cause}"),
             _ => format!("cannot start the job on {place}: {cause}{said}"),
         };
-        self.part(site, Some(Fault { message, status: 1 }));
+        self.part(site, Some(Fault::failure(message)));
     }
 
     fn part(&mut self, site: u32, fault: Option<Fault>) {

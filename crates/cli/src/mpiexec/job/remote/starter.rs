@@ -130,7 +130,7 @@ impl Starter {
     ) -> Result<Self> {
         let name = Path::new(&words[0]).file_name().unwrap_or_default().to_string_lossy().into_owned();
         let cannot_run = |error: io::Error| Fault::cannot(format_args!("run {name}"), &error);
-        let path = program::find(&words[0], &env::var_os("PATH").unwrap_or("/usr/bin:/bin".into()), &[Path::new(".")])?;
+        let path = program::find_here(&words[0])?;
         let (errors, writer) = fault::step("starting a daemon").and_then(|()| io::pipe()).map_err(cannot_run)?;
         set_nonblocking(&errors).map_err(cannot_run)?;
         let variables = env::vars_os().filter(|(name, _)| !environment::is_among(name, hidden));
@@ -155,7 +155,7 @@ impl Starter {
 
 /// This command, under the name that has subcommands.
 fn daemon() -> Result<PathBuf> {
-    let own = env::current_exe().map_err(|error| Fault::cannot("find where Tutti is installed", &error))?;
+    let own = program::own_path()?;
     Ok(Some(own.with_file_name("tutti")).filter(|sibling| sibling.exists()).unwrap_or(own))
 }
 
