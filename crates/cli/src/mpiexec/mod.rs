@@ -52,7 +52,7 @@ pub fn start(name: &str, options: Options) -> Result<u8> {
         Some(Question::Version) => answer(format!("{name} (Tutti) {VERSION}\n")),
         None => {
             let plan = plan::Plan::new(name, options)?;
-            watchdog::guard(name, SUPERVISOR, |link, signals| job::run(name, plan, None, link, signals))
+            watchdog::guard(name, SUPERVISOR, |watchdog, signals| job::run(name, plan, None, watchdog, signals))
         }
     }
 }
@@ -65,8 +65,9 @@ pub fn serve(name: &str, singleton: Pid) -> Result<u8> {
     let mut plan = plan::Plan::new(name, Options { mca, ..Options::default() })?;
     plan.socket_name = plan::unlisted_socket_name();
     let singleton = job::Singleton::new(&connection, singleton);
-    let status =
-        watchdog::guard(name, SUPERVISOR, |link, signals| job::run(name, plan, Some(singleton), link, signals))?;
+    let status = watchdog::guard(name, SUPERVISOR, |watchdog, signals| {
+        job::run(name, plan, Some(singleton), watchdog, signals)
+    })?;
     // Both processes come here, so the singleton hears of it even if one was killed. It may be gone itself.
     let _ = Message::Abort { code: status.into() }.send(&connection, &[]);
     Ok(status)

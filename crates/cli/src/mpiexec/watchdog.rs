@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use libc::{SIGALRM, SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2};
 use tutti_sys::process::{self, Pid, Reaped, Signals};
-use tutti_sys::socket::{Connection, Poller};
+use tutti_sys::socket::{Connection, Poller, is_readable};
 
 use crate::fault::{Fault, Result, say};
 
@@ -24,9 +24,38 @@ pub const KILL_PATIENCE: Duration = Duration::from_secs(10);
 pub const ENDING_SIGNALS: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 const OTHER_SIGNALS: [i32; 6] = [SIGCHLD, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGCONT];
 
-/// Runs `supervise` in a child and returns its status. Its connection brings signal numbers, and closes if we die.
-/// `role` is what messages call the child.
-pub fn guard(name: &str, role: &str, supervise: impl FnOnce(Connection, Signals) -> Result<u8>) -> Result<u8> {
+/// The watchdog, as its child sees it.
+pub struct Watchdog(Option<Connection>);
+
+pub enum Word {
+    /// The watchdog has got it, and passes it on.
+    Signal(i32),
+    /// It comes once.
+    Died,
+}
+
+impl Watchdog {
+    /// Has `poller` say `token` when there is a word to take.
+    pub fn watch(&self, poller: &Poller, token: u64) -> io::Result<()> {
+        self.0.iter().try_for_each(|link| poller.add(link, token))
+    }
+
+    /// Does not wait.
+    pub fn take(&mut self) -> Option<Word> {
+        if let Ok(Some((message, _))) = self.0.as_ref().filter(|link| is_readable(link))?.receive() {
+            return Some(Word::Signal(message[0].into()));
+        }
+        self.0 = None;
+        Some(Word::Died)
+    }
+
+    pub fn has_died(&self) -> bool {
+        self.0.is_none()
+    }
+}
+
+/// Runs `supervise` in a child and returns its status. `role` is what messages call the child.
+pub fn guard(name: &str, role: &str, supervise: impl FnOnce(Watchdog, Signals) -> Result<u8>) -> Result<u8> {
     let cannot_start = |error| Fault::cannot("start the job", &error);
     // `nohup` asks for SIGHUP to stay ignored.
     let wanted = ENDING_SIGNALS.into_iter().filter(|&signal| signal != SIGHUP || !process::is_ignored(SIGHUP));
@@ -48,7 +77,7 @@ pub fn guard(name: &str, role: &str, supervise: impl FnOnce(Connection, Signals)
             report(panic);
             std::process::abort();
         }));
-        return supervise(far_end, signals);
+        return supervise(Watchdog(Some(far_end)), signals);
     };
     drop(far_end);
     let poller = Poller::new().and_then(|poller| poller.add(&signals, 0).map(|()| poller)).map_err(cannot_start)?;

@@ -17,14 +17,14 @@ use tutti_profile::{RECORD_BYTES, nanoseconds};
 use tutti_sys::clock;
 use tutti_sys::memory::memfd;
 use tutti_sys::process::{self, Reaped, Signals};
-use tutti_sys::socket::{Connection, Poller, is_readable};
+use tutti_sys::socket::Poller;
 
 use super::callback;
 use super::event::Event;
 use super::link::{self, Frame, Link, Order, Pulse, Queue, Report, Share, garbled};
 use super::plan::FIRST_JOB;
 use super::site::{Ground, Site};
-use super::watchdog::{self, ENDING_SIGNALS, KILL_INTERVAL, KILL_PATIENCE, ORPHAN_GRACE};
+use super::watchdog::{self, ENDING_SIGNALS, KILL_INTERVAL, KILL_PATIENCE, ORPHAN_GRACE, Watchdog, Word};
 use crate::fault::{Fault, Result};
 use crate::substitution::Substitution;
 use streams::Streams;
@@ -45,8 +45,7 @@ struct Daemon<'a> {
     /// `None` once the supervisor is lost.
     link: Option<Link<'a>>,
     outbox: Queue,
-    /// `None` once it has died.
-    watchdog: Option<Connection>,
+    watchdog: Watchdog,
     signals: Signals,
     site: Site<'a>,
     streams: Streams<'a>,
@@ -59,13 +58,7 @@ struct Daemon<'a> {
 }
 
 impl<'a> Daemon<'a> {
-    fn new(
-        name: &str,
-        calls_back: bool,
-        watchdog: Connection,
-        signals: Signals,
-        poller: &'a Poller,
-    ) -> io::Result<Self> {
+    fn new(name: &str, calls_back: bool, watchdog: Watchdog, signals: Signals, poller: &'a Poller) -> io::Result<Self> {
         let (link, secret) = if calls_back {
             let (socket, secret) = callback::dial(&io::read_to_string(io::stdin())?)?;
             (Link::over(socket, poller, 0)?, Some(secret))
@@ -75,7 +68,7 @@ impl<'a> Daemon<'a> {
             (Link::new(input, output, poller, 0)?, None)
         };
         poller.add(&signals, Event::Signal.token(FIRST_JOB))?;
-        poller.add(&watchdog, Event::Signal.token(FIRST_JOB))?;
+        watchdog.watch(poller, Event::Signal.token(FIRST_JOB))?;
         let ground = Ground {
             tuning: Default::default(),
             simulation: None,
@@ -93,7 +86,7 @@ impl<'a> Daemon<'a> {
             poller,
             link: Some(link),
             outbox,
-            watchdog: Some(watchdog),
+            watchdog,
             signals,
             site: Site::new(ground, poller),
             streams: Streams::new(poller)?,
@@ -251,13 +244,8 @@ impl<'a> Daemon<'a> {
 
     fn take_signals(&mut self) {
         let mut signals: Vec<_> = std::iter::from_fn(|| self.signals.take()).map(|signal| signal.number).collect();
-        while let Some(watchdog) = self.watchdog.as_ref().filter(|watchdog| is_readable(watchdog)) {
-            if let Ok(Some((message, _))) = watchdog.receive() {
-                signals.push(message[0].into());
-            } else {
-                self.watchdog = None;
-                signals.push(SIGKILL);
-            }
+        while let Some(word) = self.watchdog.take() {
+            signals.push(if let Word::Signal(number) = word { number } else { SIGKILL });
         }
         if let Some(signal) = signals.into_iter().find(|signal| *signal == SIGKILL || ENDING_SIGNALS.contains(signal)) {
             let message = format!("the daemon was ended by {}", process::signal_name(signal));

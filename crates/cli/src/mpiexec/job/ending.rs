@@ -45,7 +45,7 @@ impl Job<'_> {
         let mut give_up_at = None;
         while !is_readable(&self.relay) {
             self.take_signals();
-            if self.interruption.is_some() || self.watchdog.is_none() {
+            if self.interruption.is_some() || self.watchdog.has_died() {
                 let give_up_at = *give_up_at.get_or_insert(Instant::now() + LAST_WORDS * 2);
                 if give_up_at <= Instant::now() {
                     return Ok(status.unwrap_or(128 + self.interruption.unwrap_or(SIGKILL) as u8));

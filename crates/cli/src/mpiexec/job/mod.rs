@@ -18,14 +18,14 @@ use std::time::{Duration, Instant};
 use libc::SIGCHLD;
 use tutti_boot::naming;
 use tutti_sys::process::{self, Reaped, Signals};
-use tutti_sys::socket::{Connection, Poller, is_readable};
+use tutti_sys::socket::Poller;
 
 use super::event::Event;
 use super::link::{self, Order};
 use super::output::Relay;
 use super::plan::{FIRST_JOB, Plan};
 use super::site::{Ground, Site};
-use super::watchdog::{ENDING_SIGNALS, ORPHAN_GRACE};
+use super::watchdog::{ENDING_SIGNALS, ORPHAN_GRACE, Watchdog, Word};
 use crate::fault::{Fault, Result};
 use crate::sim::Run;
 use crew::{Crew, Crews};
@@ -43,13 +43,13 @@ pub fn run(
     name: &str,
     plan: Plan,
     singleton: Option<Singleton<'_>>,
-    watchdog: Connection,
+    watchdog: Watchdog,
     signals: Signals,
 ) -> Result<u8> {
     let cannot_start = |error| Fault::cannot("start the job", &error);
     let (plan, poller) = (Rc::new(plan), Poller::new().map_err(cannot_start)?);
     poller.add(&signals, Event::Signal.token(FIRST_JOB)).map_err(cannot_start)?;
-    poller.add(&watchdog, Event::Signal.token(FIRST_JOB)).map_err(cannot_start)?;
+    watchdog.watch(&poller, Event::Signal.token(FIRST_JOB)).map_err(cannot_start)?;
     singleton.iter().try_for_each(|singleton| singleton.watch(&poller)).map_err(cannot_start)?;
     link::arm_fault(&plan.params, HERE);
     let (relay, rounds) = Relay::start(name, plan.simulation.is_some()).map_err(cannot_start)?;
@@ -72,7 +72,7 @@ pub fn run(
         plan: &plan,
         poller: &poller,
         relay,
-        watchdog: Some(watchdog),
+        watchdog,
         singleton,
         signals,
         crews: Crews::new(),
@@ -120,8 +120,7 @@ struct Job<'a> {
     plan: &'a Plan,
     poller: &'a Poller,
     relay: Relay,
-    /// `None` once it has died.
-    watchdog: Option<Connection>,
+    watchdog: Watchdog,
     singleton: Option<Singleton<'a>>,
     signals: Signals,
     crews: Crews,
@@ -223,11 +222,10 @@ impl Job<'_> {
                 self.on_signal(signal.number, signal.is_typed);
             }
         }
-        while let Some(watchdog) = self.watchdog.as_ref().filter(|watchdog| is_readable(watchdog)) {
-            if let Ok(Some((message, _))) = watchdog.receive() {
-                self.on_signal(message[0].into(), false);
+        while let Some(word) = self.watchdog.take() {
+            if let Word::Signal(number) = word {
+                self.on_signal(number, false);
             } else {
-                self.watchdog = None;
                 self.site.hang_up();
                 self.daemons.order_all(&Order::HangUp);
                 self.advance(Stage::Signalled, ORPHAN_GRACE);
