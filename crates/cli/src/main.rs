@@ -2,6 +2,7 @@
 
 #![deny(unsafe_code)]
 
+mod draft;
 mod fault;
 mod info;
 mod inspect;

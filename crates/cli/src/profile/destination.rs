@@ -1,12 +1,11 @@
 //! A file that is checked before the job, and afterwards is either replaced by a whole one or left alone.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
 
-use tutti_sys::process;
-
+use crate::draft;
 use crate::fault::{Fault, Result};
 
 /// The kernel's own limit.
@@ -22,34 +21,13 @@ impl Destination {
     pub fn check(what: &'static str, given: &Path) -> Result<Self> {
         let checked = resolve(given).and_then(|path| {
             check_existing(&path)?;
-            let destination = Self { what, path };
-            fs::remove_file(destination.create_draft()?.0)?;
-            Ok(destination)
+            draft::check(&path).map(|()| Self { what, path })
         });
         checked.map_err(|error| Fault::usage(cannot_write(what, given, &error).message))
     }
 
     pub fn replace(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-        let replaced = self.create_draft().and_then(|(draft, file)| {
-            let finish = || {
-                if let Ok(old) = self.path.metadata() {
-                    // Some file systems have no modes to keep.
-                    let _ = file.set_permissions(old.permissions());
-                }
-                let mut out = BufWriter::with_capacity(1 << 16, &file);
-                write(&mut out)?;
-                out.flush()?;
-                file.sync_all()?;
-                fs::rename(&draft, &self.path)
-            };
-            finish().inspect_err(|_| _ = fs::remove_file(&draft))
-        });
-        replaced.map_err(|error| cannot_write(self.what, &self.path, &error))
-    }
-
-    fn create_draft(&self) -> io::Result<(PathBuf, File)> {
-        let draft = self.path.with_file_name(format!(".tutti-{}-{:016x}", self.what, process::random()));
-        File::create_new(&draft).map(|file| (draft, file))
+        draft::replace(&self.path, write).map_err(|error| cannot_write(self.what, &self.path, &error))
     }
 }
 

@@ -1,12 +1,12 @@
 //! Where the tuning goes. A job that starts meanwhile reads all of the old file or all of the new one.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use tutti_boot::tuning;
 use tutti_params::{Params, read_text};
 
+use crate::draft;
 use crate::fault::{Fault, Result};
 
 /// `None` for standard output.
@@ -28,25 +28,12 @@ pub fn choose(output: Option<&Path>) -> Result<Option<PathBuf>> {
 /// Finds the obstacles before the measuring, and not after it.
 pub fn check(path: &Path) -> Result<()> {
     check_replaceable(path)?;
-    let draft = draft_of(path);
-    File::create_new(&draft).and_then(|_| fs::remove_file(&draft)).map_err(|error| unwritable(path, &error))
+    draft::check(path).map_err(|error| unwritable(path, &error))
 }
 
 pub fn replace(path: &Path, text: &str) -> Result<()> {
     check_replaceable(path)?;
-    let draft = draft_of(path);
-    let mut file = File::create_new(&draft).map_err(|error| unwritable(path, &error))?;
-    let mut write = || {
-        path.metadata().map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
-        file.write_all(text.as_bytes())?;
-        file.sync_all()?;
-        fs::rename(&draft, path)
-    };
-    write().map_err(|error| {
-        // The first error is the one to tell.
-        let _ = fs::remove_file(&draft);
-        unwritable(path, &error)
-    })
+    draft::replace(path, |out| out.write_all(text.as_bytes())).map_err(|error| unwritable(path, &error))
 }
 
 /// Anything but an empty file or this machine's tuning may be somebody's only copy of something.
@@ -62,10 +49,6 @@ fn check_replaceable(path: &Path) -> Result<()> {
         },
     };
     Err(Fault::usage(format!("not replacing {path:?}: {flaw}\n  Move it away, or name another file with -o FILE.")))
-}
-
-fn draft_of(path: &Path) -> PathBuf {
-    path.with_file_name(format!(".tuning-{:x}", tutti_sys::process::random()))
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> Fault {
