@@ -11,7 +11,6 @@ pub mod command_line;
 pub mod daemon;
 mod environment;
 mod event;
-mod foreign;
 #[allow(dead_code)]
 pub mod hosts;
 mod job;
@@ -22,6 +21,7 @@ mod placement;
 #[allow(dead_code)]
 pub mod plan;
 mod site;
+mod static_mpi;
 mod watchdog;
 
 use std::ffi::OsString;

@@ -21,9 +21,9 @@ pub use self::program::{Program, c_string, locate, rank_environment, working_dir
 pub use self::spawned::unlisted_socket_name;
 use super::binding::{Binding, Wishes};
 use super::command_line::{App, Input, Options, Settings};
-use super::foreign::refuse_static_open_mpi;
 use super::hosts::{Hosts, Node, Rules, Starter};
 use super::placement::{self, Cpus};
+use super::static_mpi::refuse_static_open_mpi;
 use crate::fault::{Fault, Result, say};
 use crate::profile::Profile;
 use crate::sim::Simulation;

@@ -11,7 +11,7 @@ use tutti_boot::protocol::RANK_VARIABLE;
 use crate::fault::{Fault, Result};
 use crate::mpiexec::command_line::{App, Settings};
 use crate::mpiexec::environment;
-use crate::mpiexec::foreign::PMI_VARIABLE;
+use crate::mpiexec::static_mpi::PMI_VARIABLE;
 use crate::program;
 use crate::substitution::Variables;
 

@@ -19,9 +19,9 @@ use crate::fault::{Fault, Result, say};
 use crate::mpiexec::binding::{Binding, Wishes};
 use crate::mpiexec::environment;
 use crate::mpiexec::event::Event;
-use crate::mpiexec::foreign::Tripwire;
 use crate::mpiexec::link::{Launch, Share, Stream};
 use crate::mpiexec::plan::{self, c_string, rank_environment};
+use crate::mpiexec::static_mpi::Tripwire;
 
 /// All that is settled before the first rank starts, so that no node starts any if one of them cannot.
 pub struct Ramp {
