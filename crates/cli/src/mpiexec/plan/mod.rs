@@ -18,7 +18,6 @@ use tutti_sys::process::{self, FileLimit};
 use self::layout::Layout;
 pub use self::layout::check_file_limit;
 pub use self::program::{Program, c_string, locate, rank_environment, working_directory};
-pub use self::spawned::unlisted_socket_name;
 use super::binding::{Binding, Wishes};
 use super::command_line::{App, Input, Options, Settings};
 use super::hosts::{Hosts, Node, Rules, Starter};
@@ -192,6 +191,11 @@ impl Plan {
 /// One that `tutti inspect` finds, by the pid in it.
 pub fn listed_socket_name() -> String {
     format!("tutti-{}-{:016x}", process::id(), process::random())
+}
+
+/// One that `tutti inspect` does not take for a job of its own.
+pub fn unlisted_socket_name() -> String {
+    format!("tutti-spawned-{:016x}", process::random())
 }
 
 /// Each program's ranks, and whether any of them is on this machine.

@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 
 use tutti_boot::protocol::SOCKET_VARIABLE;
 use tutti_boot::spawn::{Command, Request};
-use tutti_sys::process;
 
 use super::layout::Layout;
 use super::program::working_directory;
-use super::{Plan, Program, SIZE_VARIABLES, Variables, by_rank, check_starter, program_ranks, refuse_foreign_programs};
+use super::{
+    Plan, Program, SIZE_VARIABLES, Variables, by_rank, check_starter, program_ranks, refuse_foreign_programs,
+    unlisted_socket_name,
+};
 use crate::fault::Result;
 use crate::mpiexec::binding::Binding;
 use crate::mpiexec::environment::split;
@@ -77,11 +79,6 @@ impl Plan {
             _binding: binding,
         })
     }
-}
-
-/// One that `tutti inspect` does not take for a job of its own.
-pub fn unlisted_socket_name() -> String {
-    format!("tutti-spawned-{:016x}", process::random())
 }
 
 fn program(

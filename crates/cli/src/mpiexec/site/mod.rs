@@ -86,20 +86,17 @@ impl<'a> Site<'a> {
     }
 
     pub fn take_outcome(&mut self) -> Outcome {
+        let (mut spawns, mut errands) = (Vec::new(), Vec::new());
         for (&number, (members, _)) in &mut self.crews {
             self.outcome.reports.extend(members.reports.drain(..).map(|report| (number, report)));
+            spawns.extend(members.spawns.drain(..).map(|spawn| (number, spawn)));
+            errands.extend(members.errands.drain(..).map(|errand| (number, errand)));
         }
-        let spawns = self.crews.iter_mut().flat_map(|(&number, (members, _))| {
-            std::mem::take(&mut members.spawns).into_iter().map(move |spawn| (number, spawn))
-        });
-        for (number, (request, reply)) in spawns.collect::<Vec<_>>() {
+        for (number, (request, reply)) in spawns {
             let ticket = self.hold(reply);
             self.outcome.reports.push((number, Report::Spawn { ticket, request }));
         }
-        let errands = self.crews.iter_mut().flat_map(|(&number, (members, _))| {
-            std::mem::take(&mut members.errands).into_iter().map(move |errand| (number, errand))
-        });
-        for (number, (rank, errand, reply)) in errands.collect::<Vec<_>>() {
+        for (number, (rank, errand, reply)) in errands {
             let ticket = self.hold(reply);
             self.outcome.reports.push((number, Report::Name { ticket, rank, errand }));
         }
