@@ -19,6 +19,8 @@
 //! | `// faults: STEP; ..` | Also runs once for each step that can fail. The steps must include these |
 //! | `// area: NAME` | Becomes part of the test's name, for filtering |
 //!
+//! A case lies in the folder of its area. The headers at the top serve several areas, and need no path.
+//!
 //! A case of the area `shmem` is built with `oshcc` or `oshc++`, and started with `oshrun`.
 //!
 //! Every rank must print `ok RANKS`; one such line is enough if the job is meant to fail. A `FAIL` line fails the case.
