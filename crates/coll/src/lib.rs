@@ -9,11 +9,9 @@
 
 mod algorithms;
 mod blocks;
-#[allow(dead_code)]
 mod board;
 mod call;
 mod components;
-#[allow(dead_code, unused_imports)]
 mod locality;
 mod meeting;
 mod node_rules;

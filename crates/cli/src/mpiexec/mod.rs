@@ -4,21 +4,18 @@
 //! ranks and does the work ([`job`]). If either is killed, the other ends the ranks. On other nodes a [`daemon`] is
 //! the ranks' parent.
 
-#[allow(dead_code)]
 mod binding;
 mod callback;
 pub mod command_line;
 pub mod daemon;
 mod environment;
 mod event;
-#[allow(dead_code)]
 pub mod hosts;
 mod job;
 mod link;
 pub mod mailbox;
 mod output;
 mod placement;
-#[allow(dead_code)]
 pub mod plan;
 mod site;
 mod static_mpi;

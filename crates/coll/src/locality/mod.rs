@@ -21,7 +21,7 @@ use crate::Call;
 /// What a rank tells the others so that all make the same [`Plan`]: its place, and a digest of its settings.
 #[derive(Clone, Copy, Default)]
 #[repr(transparent)]
-pub struct Card(pub [u64; 5]);
+struct Card([u64; 5]);
 
 /// The hierarchies and sizes for one group of ranks. It is the same on all of them.
 pub struct Plan {
@@ -45,7 +45,7 @@ impl Setting {
 }
 
 impl Card {
-    pub(crate) fn own(call: &Call<'_>) -> Self {
+    fn own(call: &Call<'_>) -> Self {
         let settings = Settings::of(call);
         let [a, b, c, d] = call.selection().site.place(call.engine(), &settings).to_words();
         Self([a, b, c, d, settings.digest()])
@@ -83,7 +83,7 @@ impl Plan {
     }
 
     /// `cards` has one for each rank.
-    pub(crate) fn new(call: &Call<'_>, cards: &[Card]) -> Rc<Self> {
+    fn new(call: &Call<'_>, cards: &[Card]) -> Rc<Self> {
         let dissenter = cards.iter().position(|card| card.digest() != cards[0].digest());
         let settings = dissenter.map_or_else(|| Settings::of(call), |rank| Settings::in_dispute(call, rank));
         let places: Box<[Place]> = cards.iter().map(Card::place).collect();
