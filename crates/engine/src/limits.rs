@@ -20,6 +20,8 @@ pub(crate) struct Limits {
     pub single_copy_from: usize,
     /// Whether [contests](crate::contest) decide instead, while this rank is sending a large message too.
     pub holds_contests: bool,
+    /// Valgrind does not see another process write, and would call the data uninitialised.
+    pub lets_peers_write: bool,
     /// Whether senders are asked to copy a half.
     pub invites: bool,
     /// How often a blocking receive looks at its sender's queue alone before it attends to everything else.
@@ -30,6 +32,7 @@ pub(crate) struct Limits {
 impl Limits {
     pub fn new(params: &Params, is_crowded: bool) -> Self {
         let usual_single_copy_from = if is_crowded { CROWDED_SINGLE_COPY_FROM } else { SINGLE_COPY_FROM };
+        let lets_peers_write = !valgrind::is_checking_memory();
         Self {
             always_eager: INLINE_PAYLOAD.min(params.shm_eager_limit).min(params.tcp_eager_limit),
             eager: params.shm_eager_limit.min(MAX_PAYLOAD),
@@ -37,8 +40,8 @@ impl Limits {
             single_copy: params.shm_single_copy,
             single_copy_from: params.shm_single_copy_threshold.unwrap_or(usual_single_copy_from),
             holds_contests: params.shm_single_copy_threshold.is_none() && !is_crowded,
-            // Valgrind does not see another process write.
-            invites: !is_crowded && !valgrind::is_checking_memory(),
+            lets_peers_write,
+            invites: !is_crowded && lets_peers_write,
             looks_before_posting: if is_crowded { 1 } else { LOOKS_BEFORE_POSTING },
             unexpected_payload: params.unexpected_payload_limit,
         }

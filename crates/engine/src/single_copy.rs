@@ -3,9 +3,10 @@
 use crate::{Engine, Peer};
 
 impl Engine {
-    /// Whether `shm_single_copy` is set. The kernel may still refuse.
+    /// Whether a collective may have the kernel copy, in either direction. The kernel may still refuse.
     pub fn allows_single_copy(&self) -> bool {
-        self.state().limits.single_copy
+        let limits = &self.state().limits;
+        limits.single_copy && limits.lets_peers_write
     }
 
     /// Reads `len` bytes at `remote` in a peer that has attached to the node. Returns false if that is not possible.
