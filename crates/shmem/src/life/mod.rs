@@ -37,10 +37,6 @@ static ME: AtomicU32 = AtomicU32::new(0);
 static SIZE: AtomicU32 = AtomicU32::new(0);
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
 
-unsafe extern "C" {
-    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
-}
-
 pub fn init(call: Call) {
     open(call, THREAD_SINGLE).unwrap_or_else(|error| fail(call, error.cause()));
 }
@@ -156,8 +152,7 @@ fn start(call: Call) -> Result<()> {
     world.locked(|process| world.members.get(process).agree(opened)).inspect_err(|_| dismantle(call, world, []))?;
     ME.store(world.me, Relaxed);
     if SIZE.swap(world.size, Relaxed) == 0 {
-        // SAFETY: the library is never unloaded.
-        unsafe { on_exit(finalize_implicitly, ptr::null_mut()) };
+        tutti_sys::process::at_exit_with_status(finalize_implicitly);
     }
     Ok(())
 }
