@@ -27,7 +27,6 @@ struct Tier {
 #[derive(Clone, Copy)]
 pub struct Rung<'a> {
     pub level: usize,
-    pub group: usize,
     pub leader: usize,
     /// The index among the members of the one that speaks for this rank.
     pub seat: usize,
@@ -68,7 +67,7 @@ impl Hierarchy {
         Self { is_in_rank_order: rank_at.is_sorted(), rank_at: rank_at.into(), tiers }
     }
 
-    #[inline]
+    #[cfg(test)]
     pub fn size(&self) -> usize {
         self.rank_at.len()
     }
@@ -89,6 +88,7 @@ impl Hierarchy {
         self.is_in_rank_order
     }
 
+    #[cfg(test)]
     pub fn group_count(&self, level: usize) -> usize {
         self.tiers[level + 1].starts.len() - 1
     }
@@ -133,7 +133,7 @@ impl Hierarchy {
         let first_subgroup = subgroup_of(ranks[0] as usize);
         let seat_of = |rank| subgroup_of(rank) - first_subgroup;
         let (seat, leader_seat, len) = (seat_of(rank), seat_of(leader), seat_of(ranks[ranks.len() - 1] as usize) + 1);
-        Rung { level, group, leader, seat, leader_seat, len, hierarchy: self, first_subgroup, root }
+        Rung { level, leader, seat, leader_seat, len, hierarchy: self, first_subgroup, root }
     }
 
     /// The groups of which `rank` is a member, from the bottom. It leads all but the last, and the root leads that too.

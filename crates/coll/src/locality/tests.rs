@@ -76,7 +76,7 @@ fn folded(hierarchy: &Hierarchy, level: usize, rank: usize, root: usize) -> Vec<
     assert_eq!((rung.leader, rung.member(rung.leader_seat)), (rank, rank));
     let of_member = |(seat, member): (usize, usize)| {
         let theirs = hierarchy.climb(member, root).nth(level).unwrap();
-        assert_eq!((theirs.seat, theirs.group, theirs.len), (seat, rung.group, rung.len));
+        assert_eq!((theirs.seat, theirs.leader, theirs.len), (seat, rung.leader, rung.len));
         if member != rank {
             assert_eq!((hierarchy.parent(member, root), hierarchy.climb(member, root).len()), (Some(rank), level + 1));
         }
