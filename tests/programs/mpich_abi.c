@@ -129,6 +129,41 @@ static void files(void) {
     CHECK(file == MPI_FILE_NULL && MPI_File_c2f(file) == 0);
 }
 
+static void expect_stored(MPI_File file, MPI_Datatype type, MPI_Aint extent, MPI_Offset first, MPI_Offset second) {
+    MPI_Aint found;
+    MPI_Offset places[2];
+    OK(MPI_Type_commit(&type));
+    OK(MPI_File_set_view(file, 0, MPI_LONG, type, "external32", MPI_INFO_NULL));
+    OK(MPI_File_get_type_extent(file, type, &found));
+    for (int i = 0; i < 2; i++) OK(MPI_File_get_byte_offset(file, i, &places[i]));
+    CHECK(found == extent && places[0] == first && places[1] == second);
+    OK(MPI_Type_free(&type));
+}
+
+// A view in external32, where a long takes 4 bytes, builds its types again from their constructors' arguments.
+static void converted_views(void) {
+    MPI_File file;
+    MPI_Datatype type, given;
+    int sizes[] = {4, 6}, ones[] = {1, 1, 1}, integers[12];
+    OK(MPI_File_open(WORLD, "view", MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file));
+
+    OK(MPI_Type_create_subarray(2, sizes, (int[]){1, 2}, ones, MPI_ORDER_FORTRAN, MPI_LONG, &type));
+    OK(MPI_Type_get_contents(type, 8, 0, 1, integers, NULL, &given));
+    CHECK(integers[7] == MPI_ORDER_FORTRAN);
+    expect_stored(file, type, 96, 20, 36);
+
+    int distribs[] = {MPI_DISTRIBUTE_BLOCK, MPI_DISTRIBUTE_CYCLIC}, dargs[] = {MPI_DISTRIBUTE_DFLT_DARG, 1};
+    MPI_Count large[] = {4, 6};
+    OK(MPI_Type_create_darray_c(4, 3, 2, large, distribs, dargs, (int[]){2, 2}, MPI_ORDER_C, MPI_LONG, &type));
+    OK(MPI_Type_get_contents_c(type, 10, 0, 2, 1, integers, NULL, large, &given));
+    CHECK(!memcmp(integers + 3, distribs, sizeof distribs) && integers[9] == MPI_ORDER_C);
+    expect_stored(file, type, 96, 52, 60);
+
+    OK(MPI_Type_struct(3, ones, (MPI_Aint[]){0, 8, 40}, (MPI_Datatype[]){MPI_LB, MPI_LONG, MPI_UB}, &type));
+    expect_stored(file, type, 40, 8, 48);
+    OK(MPI_File_close(&file));
+}
+
 static void sentinels(void) {
     void *buffer;
     int bytes, in, out, is_weighted;
@@ -178,6 +213,7 @@ int main(void) {
     statuses();
     datatypes();
     files();
+    converted_views();
     sentinels();
     extensions();
     errors();

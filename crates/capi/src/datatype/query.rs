@@ -59,9 +59,9 @@ pub fn type_get_contents(
         datatypes: datatypes.capacity() as i64,
     };
     let contents = datatype.contents(form, room)?;
-    integers.write(contents.integers.iter().copied())?;
+    integers.write(contents.integers)?;
     addresses.write(contents.addresses.iter().map(|&address| address as i64))?;
-    large_counts.map_or(Ok(()), |array| array.write(contents.large_counts.iter().copied()))?;
+    large_counts.map_or(Ok(()), |array| array.write(contents.large_counts))?;
     datatypes.check(datatype.envelope(form)?.1.datatypes as usize)?;
     datatypes.write(datatype.input_handles(process)?)
 }

@@ -41,18 +41,16 @@ impl Constructor<'_> {
         let contents = Contents::default()
             .integers(&[ndims])
             .counts(self.form, &[array.sizes, array.subsizes, array.starts].concat())
-            .integers(&[(Dialect::current().order)(array.order)]);
+            .integers(&[array.order]);
         self.derive(Combiner::Subarray, contents, old, |old| Datatype::subarray(&slices, order, old))
     }
 
     pub fn darray(self, array: Darray<'_>, old: DatatypeHandle) -> Result<DatatypeHandle> {
         let (ndims, order, shares) = (dimensions(array.gsizes)?, order(array.order)?, array.shares()?);
-        let dialect = Dialect::current();
-        let distribs: Vec<i32> = array.distribs.iter().copied().map(dialect.distribution).collect();
         let contents = Contents::default()
             .integers(&[array.size, array.rank, ndims])
             .counts(self.form, array.gsizes)
-            .integers(&[&distribs, array.dargs, array.psizes, &[(dialect.order)(array.order)]].concat());
+            .integers(&[array.distribs, array.dargs, array.psizes, &[array.order]].concat());
         self.derive(Combiner::Darray, contents, old, |old| Datatype::darray(&shares, order, old))
     }
 }
@@ -117,6 +115,21 @@ impl Darray<'_> {
                 "array_of_distribs[{index}] is {other}; it must be MPI_DISTRIBUTE_BLOCK, _CYCLIC or _NONE."
             ))),
         }
+    }
+}
+
+/// Turns the constants among the `integers` that the constructors above have recorded into the program's.
+pub(super) fn translate_constants(combiner: Combiner, integers: &mut [i32]) {
+    let dialect = Dialect::current();
+    match (combiner, integers) {
+        (Combiner::Subarray, [.., order]) => *order = (dialect.order)(*order),
+        (Combiner::Darray, [_size, _rank, ndims, arrays @ .., order]) => {
+            // Counted from the end, since the `_c` form records `gsizes` elsewhere.
+            let distribs = arrays.rchunks_mut(*ndims as usize).nth(2).expect("dargs and psizes follow distribs");
+            distribs.iter_mut().for_each(|distribution| *distribution = (dialect.distribution)(*distribution));
+            *order = (dialect.order)(*order);
+        }
+        _ => {}
     }
 }
 

@@ -93,7 +93,7 @@ impl Constructor<'_> {
             displacement: displacement as isize,
             datatype: &member.map,
         });
-        let map = markers::apply(Datatype::structure(blocks)?, lengths, displacements, types)?;
+        let map = markers::structure(&Vec::from_iter(blocks), &members)?;
         self.register(Definition::new(map, Combiner::Struct, contents, members))
     }
 

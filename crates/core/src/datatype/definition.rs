@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use tutti_datatype::{Basic, Datatype};
 
-use super::{Type, handle_of};
+use super::{Type, array, handle_of};
 use crate::error::{Class, Error, Result};
 use crate::handle::DatatypeHandle;
 use crate::process::Process;
@@ -108,6 +108,7 @@ pub struct Envelope {
 pub(super) struct Definition {
     pub map: Datatype,
     pub combiner: Combiner,
+    /// With the standard ABI's constants.
     pub contents: Contents,
     pub inputs: Vec<Rc<Definition>>,
     /// The handle of a type that cannot be freed.
@@ -160,8 +161,8 @@ impl Type {
         Ok((*combiner, envelope))
     }
 
-    /// The numeric arguments that made the type, once it is known that all the arguments fit in `room`.
-    pub fn contents(&self, form: Form, room: Envelope) -> Result<&Contents> {
+    /// The numeric arguments that made the type, as the program's ABI has them. Fails unless all arguments fit in `room`.
+    pub fn contents(&self, form: Form, room: Envelope) -> Result<Contents> {
         let (combiner, needed) = self.envelope(form)?;
         if combiner == Combiner::Named {
             return Err(Error::new(Class::Type, format!("{} is predefined, so it has no contents.", self.describe())));
@@ -177,7 +178,9 @@ impl Type {
                 return Err(Error::new(Class::Arg, cause));
             }
         }
-        Ok(&self.definition.contents)
+        let mut contents = self.definition.contents.clone();
+        array::translate_constants(combiner, &mut contents.integers);
+        Ok(contents)
     }
 
     /// The types that this one was made from. Each that is not predefined gets a new handle for the program to free.

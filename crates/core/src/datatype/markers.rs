@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use tutti_datatype::{Basic, Datatype, Overflow};
+use tutti_datatype::{Basic, Block, Datatype, Overflow};
 
 use super::Type;
 use super::definition::Definition;
@@ -26,16 +26,16 @@ pub(super) fn predefine(process: &Process) {
     }
 }
 
-/// Gives a structure the bounds of the markers among its members.
-pub(super) fn apply(
-    map: Datatype,
-    lengths: &[i64],
-    displacements: &[i64],
-    types: &[DatatypeHandle],
-) -> Result<Datatype, Overflow> {
+pub(super) fn is_marker(definition: &Definition) -> bool {
+    matches!(definition.permanent, Some(DatatypeHandle::LB | DatatypeHandle::UB))
+}
+
+/// A structure with the bounds of the markers among its `members`, which has one entry for each block.
+pub(super) fn structure(blocks: &[Block<'_>], members: &[Rc<Definition>]) -> Result<Datatype, Overflow> {
+    let map = Datatype::structure(blocks.iter().copied())?;
     let places = |marker| {
-        let members = (0..types.len()).filter(move |&index| types[index] == marker && lengths[index] > 0);
-        members.map(|index| displacements[index] as isize)
+        let marked = blocks.iter().zip(members).filter(move |(_, member)| member.permanent == Some(marker));
+        marked.filter(|(block, _)| block.len > 0).map(|(block, _)| block.displacement)
     };
     let (lower, upper) = (places(DatatypeHandle::LB).min(), places(DatatypeHandle::UB).max());
     if lower.is_none() && upper.is_none() {

@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use tutti_datatype::{Basic, Block, Datatype};
 
-use super::Type;
 use super::array::{Darray, Subarray, order};
 use super::definition::{Combiner, Contents, Definition};
+use super::{Type, markers};
 use crate::error::Result;
 use crate::handle::DatatypeHandle;
 use crate::process::Process;
@@ -36,8 +36,9 @@ impl Type {
             }
             let inputs: Vec<_> = definition.inputs.iter().map(|input| &built[&Rc::as_ptr(input)]).collect();
             let map = match definition.permanent.and(definition.map.uniform()) {
+                _ if markers::is_marker(definition) => definition.map.clone(),
                 Some(basic) => Datatype::contiguous(size_of(basic)?, &Datatype::basic(Basic::Byte))?,
-                None => rebuild(definition.combiner, Arguments::of(&definition.contents), &inputs)?,
+                None => rebuild(definition, &inputs)?,
             };
             built.insert(Rc::as_ptr(definition), map);
         }
@@ -46,7 +47,8 @@ impl Type {
 }
 
 /// Calls a constructor again, on other types.
-fn rebuild(combiner: Combiner, mut given: Arguments<'_>, inputs: &[&Datatype]) -> Result<Datatype> {
+fn rebuild(definition: &Definition, inputs: &[&Datatype]) -> Result<Datatype> {
+    let (combiner, mut given) = (definition.combiner, Arguments::of(&definition.contents));
     let map = match combiner {
         Combiner::Named | Combiner::F90Real | Combiner::F90Complex | Combiner::F90Integer | Combiner::Dup => {
             Ok(inputs[0].clone())
@@ -57,11 +59,9 @@ fn rebuild(combiner: Combiner, mut given: Arguments<'_>, inputs: &[&Datatype]) -
         Combiner::Indexed | Combiner::IndexedBlock => Datatype::indexed(given.blocks(combiner), inputs[0]),
         Combiner::Hindexed | Combiner::HindexedBlock => Datatype::hindexed(given.blocks(combiner), inputs[0]),
         Combiner::Struct => {
-            Datatype::structure(given.blocks(combiner).zip(inputs).map(|((len, displacement), datatype)| Block {
-                len,
-                displacement,
-                datatype,
-            }))
+            let blocks = given.blocks(combiner).zip(inputs);
+            let blocks = blocks.map(|((len, displacement), datatype)| Block { len, displacement, datatype });
+            markers::structure(&Vec::from_iter(blocks), &definition.inputs)
         }
         Combiner::Subarray => {
             let ndims = given.integers(1)[0] as usize;
