@@ -1,8 +1,9 @@
 //! Collective communication. Each collective is described once, and `forms!` makes its three handlers.
 
 use tutti_core::check::{self, collective::Checked, plans};
-use tutti_core::collective::{self, Blocking, CallName, Data, Form, Listed, Nonblocking, Operands, Persistent, Typed};
+use tutti_core::collective::{self, Blocking, CallName, Form, Listed, Nonblocking, Operands, Persistent, Typed};
 
+use crate::arguments::data;
 use crate::prelude::*;
 
 /// Takes the names of the blocking, nonblocking and persistent handlers, the arguments that come before `comm`, and
@@ -214,11 +215,6 @@ impl<T> collective::Array<T> for Array<T> {
     fn items(&self, len: usize) -> Result<impl Iterator<Item = T>> {
         self.iter(len)
     }
-}
-
-#[inline]
-pub(crate) fn data(address: Address, count: i64, datatype: DatatypeHandle) -> Data {
-    Data { address: address.0, count, datatype }
 }
 
 fn listed<A>(address: Address, counts: A, displacements: A, datatype: DatatypeHandle) -> Listed<A> {

@@ -13,6 +13,7 @@ pub use self::array::{Array, InOutArray, Items, OutArray, array_length};
 pub use self::entry::{abort_on_panic, enter, enter_short, enter_tools, without_lock};
 pub use self::status::{CStatus, OutStatus, OutStatuses, null_if_ignored, read_except_error};
 pub use self::string::{Argument, ArgumentList, OutString, read_string};
+pub(crate) use self::value::data;
 pub use self::value::{Address, CValue, InOutSlot, Out, OutSlot, UNDEFINED, read};
 use tutti_core::error::{Class, Error};
 use tutti_core::handle::DatatypeHandle;

@@ -3,7 +3,9 @@
 use std::ffi::c_void;
 use std::ptr::NonNull;
 
+use tutti_core::datatype::Data;
 use tutti_core::error::{Class, Error, Result};
+use tutti_core::handle::DatatypeHandle;
 
 use super::null_argument;
 
@@ -85,6 +87,11 @@ impl From<*mut c_void> for Address {
     fn from(pointer: *mut c_void) -> Self {
         Self(pointer.cast())
     }
+}
+
+#[inline(always)]
+pub(crate) fn data(address: Address, count: i64, datatype: DatatypeHandle) -> Data {
+    Data { address: address.0, count, datatype }
 }
 
 /// An output. The program's variable is left alone unless this is set.

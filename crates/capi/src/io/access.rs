@@ -3,8 +3,9 @@
 use tutti_core::collective::CallName;
 use tutti_core::file::Direction::{Read, Write};
 use tutti_core::file::Place::{At, Individual, Shared};
-use tutti_core::file::{Access, Data, File, Split};
+use tutti_core::file::{Access, File, Split};
 
+use crate::arguments::data;
 use crate::prelude::*;
 
 /// Defines handlers that differ only in their direction and place.
@@ -20,7 +21,7 @@ macro_rules! blocking {
             process: &Process, fh: FileHandle, $($offset)* buf: Address, count: i64, datatype: DatatypeHandle,
             status: OutStatus,
         ) -> Result<()> {
-            let access = Access { direction: $direction, place: $place, data: Data { address: buf.0, count, datatype } };
+            let access = Access { direction: $direction, place: $place, data: data(buf, count, datatype) };
             let (file, method) = (process.file(fh)?, $method);
             // SAFETY: see the module.
             report(unsafe { method(&file, process, access) }, status)
@@ -34,7 +35,7 @@ macro_rules! nonblocking {
             process: &Process, fh: FileHandle, $($offset)* buf: Address, count: i64, datatype: DatatypeHandle,
             request: Out<RequestHandle>,
         ) -> Result<()> {
-            let access = Access { direction: $direction, place: $place, data: Data { address: buf.0, count, datatype } };
+            let access = Access { direction: $direction, place: $place, data: data(buf, count, datatype) };
             let (file, method) = (process.file(fh)?, $method);
             // SAFETY: see the module.
             request.set(unsafe { method(&file, process, CallName(stringify!($name)), access)? })
@@ -47,7 +48,7 @@ macro_rules! begin {
         pub fn $name(
             process: &Process, fh: FileHandle, $($offset)* buf: Address, count: i64, datatype: DatatypeHandle,
         ) -> Result<()> {
-            let access = Access { direction: $direction, place: $place, data: Data { address: buf.0, count, datatype } };
+            let access = Access { direction: $direction, place: $place, data: data(buf, count, datatype) };
             let file = process.file(fh)?;
             // SAFETY: see the module.
             unsafe { file.begin_split(process, Split($split), access) }

@@ -4,7 +4,7 @@ use tutti_core::check::{self, p2p as checked};
 use tutti_core::p2p::Half;
 
 use super::buffer;
-use crate::collective::data;
+use crate::arguments::data;
 use crate::prelude::*;
 
 #[inline(always)]

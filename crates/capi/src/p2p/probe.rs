@@ -3,7 +3,7 @@
 use tutti_core::check::{self, p2p as checked};
 
 use super::buffer;
-use crate::collective::data;
+use crate::arguments::data;
 use crate::prelude::*;
 
 pub fn probe(process: &Process, source: i32, tag: i32, comm: CommHandle, status: OutStatus) -> Result<()> {

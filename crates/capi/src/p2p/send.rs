@@ -4,7 +4,7 @@ use tutti_core::check::{self, p2p as checked};
 use tutti_core::p2p::SendMode;
 
 use super::buffer;
-use crate::collective::data;
+use crate::arguments::data;
 use crate::prelude::*;
 
 /// Defines a mode's blocking, nonblocking and persistent handler. The generator looks for lines that start `pub fn`.

@@ -3,7 +3,8 @@
 use tutti_core::collective::short::{self, blocking, nonblocking};
 use tutti_core::request::COMPLETED;
 
-use crate::collective::{data, operands};
+use crate::arguments::data;
+use crate::collective::operands;
 use crate::prelude::*;
 
 #[inline(always)]

@@ -1,9 +1,10 @@
 //! Moving data. Each handler is unsafe because the program vouches for its buffers, as the standard requires.
 #![allow(clippy::missing_safety_doc)]
 
-use tutti_core::window::{Local, Remote};
+use tutti_core::window::Remote;
 
 use super::target;
+use crate::arguments::data;
 use crate::prelude::*;
 
 #[inline(always)]
@@ -20,7 +21,7 @@ pub unsafe fn put(
 ) -> Result<()> {
     let remote = Remote { rank: target(rank), displacement, count, datatype };
     // SAFETY: the program vouches for its buffers.
-    unsafe { process.window(win)?.put(process, local(origin, origin_count, origin_type), remote) }
+    unsafe { process.window(win)?.put(process, data(origin, origin_count, origin_type), remote) }
 }
 
 #[inline(always)]
@@ -37,7 +38,7 @@ pub unsafe fn get(
 ) -> Result<()> {
     let remote = Remote { rank: target(rank), displacement, count, datatype };
     // SAFETY: the program vouches for its buffers.
-    unsafe { process.window(win)?.get(process, local(origin, origin_count, origin_type), remote) }
+    unsafe { process.window(win)?.get(process, data(origin, origin_count, origin_type), remote) }
 }
 
 #[inline]
@@ -55,7 +56,7 @@ pub unsafe fn accumulate(
 ) -> Result<()> {
     let remote = Remote { rank: target(rank), displacement, count, datatype };
     // SAFETY: the program vouches for its buffers.
-    unsafe { process.window(win)?.accumulate(process, local(origin, origin_count, origin_type), remote, op) }
+    unsafe { process.window(win)?.accumulate(process, data(origin, origin_count, origin_type), remote, op) }
 }
 
 #[inline]
@@ -79,7 +80,7 @@ pub unsafe fn get_accumulate(
     unsafe {
         process.window(win)?.get_accumulate(
             process,
-            (local(origin, origin_count, origin_type), local(result, result_count, result_type)),
+            (data(origin, origin_count, origin_type), data(result, result_count, result_type)),
             remote,
             op,
         )
@@ -210,9 +211,4 @@ fn track(process: &Process, win: WindowHandle, rank: i32, request: Out<RequestHa
     let window = process.window(win)?;
     let underway = window.request(target(rank))?;
     request.set(process.track(window, underway)?)
-}
-
-#[inline(always)]
-fn local(address: Address, count: i64, datatype: DatatypeHandle) -> Local {
-    Local { address: address.0, count, datatype }
 }

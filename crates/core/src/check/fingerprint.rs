@@ -2,7 +2,7 @@
 
 use tutti_datatype::{Basic, Buffer, Datatype};
 
-use crate::collective::Data;
+use crate::datatype::Data;
 use crate::error::Result;
 use crate::process::Process;
 

@@ -6,6 +6,7 @@ use tutti_coll::{Blocks, Even, Root, Uneven};
 use tutti_datatype::Buffer;
 
 use crate::comm::Comm;
+use crate::datatype::Data;
 use crate::error::{Class, Error, Result};
 use crate::handle::DatatypeHandle;
 use crate::process::Process;
@@ -18,14 +19,6 @@ const ROOT: i32 = -4;
 pub trait Array<T> {
     fn name(&self) -> &'static str;
     fn items(&self, len: usize) -> Result<impl Iterator<Item = T>>;
-}
-
-/// A buffer, or a buffer with `count` elements for each rank.
-#[derive(Clone, Copy)]
-pub struct Data {
-    pub address: *mut u8,
-    pub count: i64,
-    pub datatype: DatatypeHandle,
 }
 
 /// The blocks of a `v` collective. Displacements count extents.
@@ -61,14 +54,16 @@ pub(super) const SEND: &str = "send";
 pub(super) const RECEIVE: &str = "recv";
 
 impl Data {
+    /// The buffer, with errors that name the arguments after `prefix`.
     #[inline]
-    pub(super) unsafe fn buffer(self, process: &Process, prefix: &str) -> Result<Buffer> {
+    pub(super) unsafe fn argument(self, process: &Process, prefix: &str) -> Result<Buffer> {
         refuse_in_place(self.address, prefix)?;
         // SAFETY: the caller vouches for the memory.
-        unsafe { process.buffer(self.address, self.count, self.datatype) }.map_err(|error| blame(error, prefix))
+        unsafe { self.buffer(process) }.map_err(|error| blame(error, prefix))
     }
 }
 
+/// `count` elements for each rank.
 impl Layout for Data {
     type Blocks = Even;
 

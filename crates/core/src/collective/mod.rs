@@ -11,9 +11,11 @@ mod neighbour;
 mod reducing;
 pub mod short;
 
-pub use arguments::{Array, Data, Layout, Listed, Typed};
+pub use arguments::{Array, Layout, Listed, Typed};
 pub(crate) use arguments::{is_in_place, is_root, resolve_root};
 pub use form::{Blocking, CallName, Form, Nonblocking, Persistent};
 pub use movement::{allgather, alltoall, barrier, bcast, gather, scatter};
 pub use neighbour::{neighbour_allgather, neighbour_alltoall};
 pub use reducing::{Operands, allreduce, reduce, reduce_scatter, reduce_scatter_block, scan};
+
+pub use crate::datatype::Data;

@@ -3,8 +3,9 @@
 use tutti_coll::{Allgather, Alltoall, Barrier, Bcast, Blocks, Gather, Root, Scatter};
 use tutti_datatype::Buffer;
 
-use super::arguments::{Data, Layout, RECEIVE, SEND, check_apart, is_in_place, is_root, resolve_root};
+use super::arguments::{Layout, RECEIVE, SEND, check_apart, is_in_place, is_root, resolve_root};
 use crate::comm::Comm;
+use crate::datatype::Data;
 use crate::error::Result;
 use crate::process::Process;
 
@@ -19,7 +20,7 @@ pub unsafe fn bcast(process: &Process, comm: &Comm, data: Data, root: i32) -> Re
     let buffer = match root {
         Root::Bystander => Buffer::empty(),
         // SAFETY: the caller vouches for the memory.
-        _ => unsafe { process.buffer(data.address, data.count, data.datatype)? },
+        _ => unsafe { data.buffer(process)? },
     };
     Ok(Bcast { buffer, root })
 }
@@ -58,7 +59,7 @@ unsafe fn rooted<L: Layout>(
     let has_own = matches!(root, Root::Rank(_)) && !(is_root && is_in_place(comm, own.address));
     // SAFETY: the caller vouches for the memory.
     let (own, all) = unsafe {
-        let own = has_own.then(|| own.buffer(process, own_prefix)).transpose()?;
+        let own = has_own.then(|| own.argument(process, own_prefix)).transpose()?;
         (own, is_root.then(|| all.blocks(process, all_prefix, comm.remote_size())).transpose()?)
     };
     if let (Some(own), Some(all)) = (&own, &all) {
@@ -75,7 +76,7 @@ pub unsafe fn allgather<L: Layout>(
 ) -> Result<Allgather<L::Blocks>> {
     // SAFETY: the caller vouches for the memory.
     let (send, receive) = unsafe {
-        let send = (!is_in_place(comm, send.address)).then(|| send.buffer(process, SEND)).transpose()?;
+        let send = (!is_in_place(comm, send.address)).then(|| send.argument(process, SEND)).transpose()?;
         (send, receive.blocks(process, RECEIVE, comm.remote_size())?)
     };
     if let Some(send) = &send {

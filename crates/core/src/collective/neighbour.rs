@@ -3,8 +3,9 @@
 use tutti_coll::{Blocks, Edges, Neighbourhood};
 use tutti_datatype::Buffer;
 
-use super::arguments::{Data, Layout, RECEIVE, SEND};
+use super::arguments::{Layout, RECEIVE, SEND};
 use crate::comm::Comm;
+use crate::datatype::Data;
 use crate::error::Result;
 use crate::process::Process;
 use crate::topology::{Neighbours, Shape};
@@ -17,7 +18,7 @@ pub unsafe fn neighbour_allgather(
 ) -> Result<Neighbourhood> {
     let (sources, destinations) = comm.neighbours()?;
     // SAFETY: the caller vouches for the memory.
-    let (own, incoming) = unsafe { (send.buffer(process, SEND)?, receive.blocks(process, RECEIVE, sources.len())?) };
+    let (own, incoming) = unsafe { (send.argument(process, SEND)?, receive.blocks(process, RECEIVE, sources.len())?) };
     Ok(Neighbourhood {
         sends: edges(destinations, 0, |_| own.clone()),
         receives: edges(sources, 0, |index| incoming.block(index)),

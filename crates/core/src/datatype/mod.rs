@@ -1,6 +1,7 @@
-//! Datatype handles: their life, names, and the checked conversion of a user's buffer.
+//! Datatypes: the object behind the handle, its name and its end.
 
 mod array;
+mod buffer;
 mod construct;
 mod definition;
 mod markers;
@@ -12,9 +13,10 @@ use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use tutti_datatype::{Basic, Buffer, Datatype};
+use tutti_datatype::{Basic, Datatype};
 
 pub use self::array::{Darray, Subarray};
+pub use self::buffer::Data;
 pub use self::construct::{Constructor, Lengths, Unit};
 use self::definition::Definition;
 pub use self::definition::{Combiner, Contents, Envelope, Form};
@@ -25,8 +27,6 @@ use crate::process::Process;
 
 /// `MPI_MAX_OBJECT_NAME`, less the terminator.
 const MAX_NAME: usize = 127;
-/// No data lies in the first page, but null, `MPI_BOTTOM` and `MPI_IN_PLACE` do.
-const FIRST_PAGE: usize = 4096;
 
 #[derive(Default)]
 pub struct State {
@@ -34,17 +34,6 @@ pub struct State {
     /// What the `MPI_Type_create_f90_*` calls have returned: the same arguments must give the same handle.
     fortran_kinds: RefCell<Vec<Rc<Definition>>>,
 }
-
-/// By code, the size of each predefined type that has no padding, and 0 for other codes.
-const PLAIN_SIZES: [u8; 256] = {
-    let (mut sizes, mut index) = ([0; 256], 0);
-    while index < Basic::ALL.len() {
-        let basic = Basic::ALL[index];
-        sizes[basic as usize] = if basic.size() == basic.extent() { basic.size() as u8 } else { 0 };
-        index += 1;
-    }
-    sizes
-};
 
 /// What a datatype handle names.
 pub struct Type {
@@ -116,70 +105,6 @@ impl Type {
             name => format!("the datatype {:?}", String::from_utf8_lossy(name)),
         }
     }
-
-    /// Fails unless the type may be used to move data.
-    #[inline(always)]
-    pub fn check_committed(&self) -> Result<()> {
-        if self.is_committed() { Ok(()) } else { Err(self.not_committed()) }
-    }
-
-    /// The packed size of `count` elements.
-    #[inline(always)]
-    pub fn bytes(&self, count: i64) -> Result<usize> {
-        match count.checked_mul(self.map.size() as i64) {
-            Some(len) if count >= 0 => Ok(len as usize),
-            _ => Err(self.bad_count(count)),
-        }
-    }
-
-    /// Checks the commit state, the count and the address, and returns the count.
-    #[inline(always)]
-    pub fn check_buffer(&self, address: *const u8, count: i64) -> Result<usize> {
-        self.check_committed()?;
-        let len = self.bytes(count)?;
-        if address.addr().wrapping_add_signed(self.map.true_lower_bound()) < FIRST_PAGE && len > 0 {
-            return Err(self.bad_address(address, count));
-        }
-        Ok(count as usize)
-    }
-
-    /// `count` elements at `address`, checked.
-    ///
-    /// # Safety
-    /// The memory must stay valid while the buffer is used.
-    #[inline(always)]
-    pub unsafe fn buffer(&self, address: *mut u8, count: i64) -> Result<Buffer> {
-        let count = self.check_buffer(address, count)?;
-        // SAFETY: the caller vouches for the memory, and the size was checked.
-        Ok(unsafe { Buffer::new(address, count, &self.map) })
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn not_committed(&self) -> Error {
-        Error::new(Class::Type, format!("Data cannot move as {} before MPI_Type_commit.", self.describe()))
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn bad_count(&self, count: i64) -> Error {
-        let cause = match count {
-            ..0 => format!("The count is {count}; it must not be negative."),
-            _ => format!("The count is {count}, and that many of {} exceed any memory.", self.describe()),
-        };
-        Error::new(Class::Count, cause)
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn bad_address(&self, address: *const u8, count: i64) -> Error {
-        let shown = match address.addr() {
-            0 => "null".to_owned(),
-            1 => "MPI_IN_PLACE, which is not allowed here".to_owned(),
-            other => format!("{other:#x}, which is no address"),
-        };
-        Error::new(Class::Buffer, format!("The buffer for {count} x {} is {shown}.", self.describe()))
-    }
 }
 
 impl Process {
@@ -192,24 +117,6 @@ impl Process {
     #[inline(always)]
     pub fn with_datatype<R>(&self, handle: DatatypeHandle, read: impl FnOnce(&Type) -> Result<R>) -> Result<R> {
         self.types.table.with(handle, |datatype| read(datatype))?
-    }
-
-    /// `count` elements of a committed type at `address`, checked.
-    ///
-    /// # Safety
-    /// The memory must stay valid while the buffer is used.
-    #[inline(always)]
-    pub unsafe fn buffer(&self, address: *mut u8, count: i64, handle: DatatypeHandle) -> Result<Buffer> {
-        // SAFETY: the lock is held throughout, so the type stays; the caller vouches for the memory.
-        unsafe { self.types.table.peek(handle)?.buffer(address, count) }
-    }
-
-    /// The length of a valid buffer of a predefined type that is one run of bytes. `None` says nothing.
-    #[inline(always)]
-    pub fn plain_len(&self, address: *const u8, count: i64, handle: DatatypeHandle) -> Option<usize> {
-        let size = *PLAIN_SIZES.get(handle.raw().wrapping_sub(DatatypeHandle::NULL.raw()) as usize)?;
-        let is_plain = size != 0 && (address.addr() >= FIRST_PAGE || count == 0);
-        i32::try_from(count).is_ok_and(|count| count >= 0 && is_plain).then(|| count as usize * usize::from(size))
     }
 
     pub fn commit_datatype(&self, handle: DatatypeHandle) -> Result<()> {

@@ -6,21 +6,12 @@ use tutti_datatype::{Buffer, Datatype};
 
 use super::datarep::{ConversionCallback, Datarep, Registered};
 use super::{Direction, system};
-use crate::datatype::Type;
+use crate::datatype::{Data, Type};
 use crate::error::{Result, SUCCESS};
-use crate::handle::DatatypeHandle;
 use crate::process::Process;
 
 /// The items given to a conversion function at a time. It fits an `int`.
 const ITEMS_PER_CALL: usize = 1 << 30;
-
-/// Data in memory, as the program describes it.
-#[derive(Clone, Copy)]
-pub struct Data {
-    pub address: *mut u8,
-    pub count: i64,
-    pub datatype: DatatypeHandle,
-}
 
 pub(super) struct Payload {
     /// The program's own buffer, or the converted copy.

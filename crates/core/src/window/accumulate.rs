@@ -6,9 +6,10 @@ use tutti_engine::remote::Update;
 use tutti_sys::scatter::Direction;
 
 use super::reach::{PIECE_LEN, Piece, Reach, pieces};
-use super::transfer::{Local, Remote, Staging, fitting_len};
+use super::transfer::{Remote, Staging, fitting_len};
 use super::wait::{DIRECT_READ, ORDER};
 use super::{Target, Window};
+use crate::datatype::Data;
 use crate::error::{Class, Error, Result};
 use crate::handle::{DatatypeHandle, OpHandle};
 use crate::process::Process;
@@ -22,8 +23,8 @@ impl Window {
     pub(super) unsafe fn accumulate_any(
         &self,
         process: &Process,
-        origin: Local,
-        result: Option<Local>,
+        origin: Data,
+        result: Option<Data>,
         remote: Remote,
         op: OpHandle,
     ) -> Result<()> {
@@ -138,7 +139,7 @@ fn update_of(process: &Process, op: OpHandle, map: &Datatype, count: i64) -> Res
 unsafe fn matching_buffer(
     process: &Process,
     update: Update,
-    (name, local): (&str, Local),
+    (name, local): (&str, Data),
     remote: DatatypeHandle,
 ) -> Result<Buffer> {
     // SAFETY: the caller's promise.

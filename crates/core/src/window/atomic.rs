@@ -8,9 +8,9 @@ use tutti_sys::scatter::Direction;
 
 use super::Window;
 use super::reach::{PIECE_LEN, Piece};
-use super::transfer::{Local, Remote, copy_bytes};
+use super::transfer::{Remote, copy_bytes};
 use super::wait::{DIRECT_READ, Latched, ORDER};
-use crate::datatype::basic_of;
+use crate::datatype::{Data, basic_of};
 use crate::error::{Class, Error, Result};
 use crate::handle::{DatatypeHandle, OpHandle};
 use crate::process::Process;
@@ -51,7 +51,7 @@ impl Window {
     /// # Safety
     /// `origin` describes valid memory.
     #[inline]
-    pub unsafe fn accumulate(&self, process: &Process, origin: Local, remote: Remote, op: OpHandle) -> Result<()> {
+    pub unsafe fn accumulate(&self, process: &Process, origin: Data, remote: Remote, op: OpHandle) -> Result<()> {
         self.count_access(process, remote);
         if (origin.datatype, origin.count) == (remote.datatype, remote.count)
             && let Some(Recipe { kernel: Some(kernel), .. }) = self.recipe(process, remote.datatype, op)
@@ -75,7 +75,7 @@ impl Window {
     pub unsafe fn get_accumulate(
         &self,
         process: &Process,
-        (origin, result): (Local, Local),
+        (origin, result): (Data, Data),
         remote: Remote,
         op: OpHandle,
     ) -> Result<()> {
@@ -109,7 +109,7 @@ impl Window {
             self.pace(DIRECT_READ);
             return Ok(());
         }
-        let one = |address| Local { address, count: 1, datatype: remote.datatype };
+        let one = |address| Data { address, count: 1, datatype: remote.datatype };
         // SAFETY: the caller's promise.
         unsafe { self.accumulate_any(process, one(origin), Some(one(result)), remote, op) }
     }

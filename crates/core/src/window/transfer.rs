@@ -9,17 +9,10 @@ use tutti_sys::scatter::{Direction, Run};
 use super::reach::{PIECE_LEN, Reach, pieces};
 use super::wait::{DIRECT_READ, ORDER};
 use super::{Flavor, Part, Target, Window};
+use crate::datatype::Data;
 use crate::error::{Class, Error, Result};
 use crate::handle::DatatypeHandle;
 use crate::process::Process;
-
-/// Data in this process, as the program describes it.
-#[derive(Clone, Copy)]
-pub struct Local {
-    pub address: *mut u8,
-    pub count: i64,
-    pub datatype: DatatypeHandle,
-}
 
 /// Data in a window, as the program describes it.
 #[derive(Clone, Copy)]
@@ -34,7 +27,7 @@ impl Window {
     /// # Safety
     /// `origin` describes valid memory.
     #[inline(always)]
-    pub unsafe fn put(&self, process: &Process, origin: Local, remote: Remote) -> Result<()> {
+    pub unsafe fn put(&self, process: &Process, origin: Data, remote: Remote) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.transfer(process, Direction::Write, origin, remote)? };
         self.has_unfenced_stores.set(true);
@@ -44,7 +37,7 @@ impl Window {
     /// # Safety
     /// `origin` describes valid memory.
     #[inline(always)]
-    pub unsafe fn get(&self, process: &Process, origin: Local, remote: Remote) -> Result<()> {
+    pub unsafe fn get(&self, process: &Process, origin: Data, remote: Remote) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.transfer(process, Direction::Read, origin, remote)? };
         self.pace(DIRECT_READ);
@@ -70,7 +63,7 @@ impl Window {
 
     /// The same dense data on both sides of a mapped window costs the checks and one copy.
     #[inline(always)]
-    unsafe fn transfer(&self, process: &Process, direction: Direction, origin: Local, remote: Remote) -> Result<()> {
+    unsafe fn transfer(&self, process: &Process, direction: Direction, origin: Data, remote: Remote) -> Result<()> {
         self.count_access(process, remote);
         // SAFETY: the caller's promise.
         let here = unsafe { origin.buffer(process)? };
@@ -172,16 +165,6 @@ impl Window {
             self.require_attached(target, &buffer, Run { address: first as usize, len: (end - first) as usize })?;
         }
         Ok(buffer)
-    }
-}
-
-impl Local {
-    /// # Safety
-    /// The memory must stay valid while the buffer is used.
-    #[inline(always)]
-    pub(super) unsafe fn buffer(self, process: &Process) -> Result<Buffer> {
-        // SAFETY: the caller's promise.
-        unsafe { process.buffer(self.address, self.count, self.datatype) }
     }
 }
 
