@@ -18,6 +18,7 @@ pub mod file;
 pub mod group;
 pub mod handle;
 pub mod info;
+mod name;
 pub mod op;
 pub mod p2p;
 pub mod partitioned;

@@ -32,9 +32,6 @@ use crate::runtime::{Runtime, link};
 use crate::session::Session;
 use crate::topology::Topology;
 
-/// `MPI_MAX_OBJECT_NAME`, less the terminator.
-const MAX_NAME: usize = 127;
-
 /// It outlives its handle for as long as a request or window holds it. Dropping it never communicates.
 pub struct Comm {
     pub handle: CommHandle,
@@ -212,11 +209,8 @@ impl Comm {
         self.name.borrow().clone()
     }
 
-    /// A long name is cut short, and trailing spaces do not count.
     pub fn set_name(&self, name: &[u8]) {
-        let name = &name[..name.len().min(MAX_NAME)];
-        let end = name.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1);
-        self.name.replace(name[..end].to_vec());
+        self.name.replace(crate::name::kept(name));
     }
 }
 

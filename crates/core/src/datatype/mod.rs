@@ -25,9 +25,6 @@ use crate::error::{Class, Error, Result};
 use crate::handle::{DatatypeHandle, Table, kind};
 use crate::process::Process;
 
-/// `MPI_MAX_OBJECT_NAME`, less the terminator.
-const MAX_NAME: usize = 127;
-
 #[derive(Default)]
 pub struct State {
     pub(crate) table: Table<kind::Datatype, Rc<Type>>,
@@ -156,10 +153,8 @@ impl Process {
         self.types.table.with(handle, |datatype| datatype.name.borrow().to_vec())
     }
 
-    /// As the standard says, a long name is cut and trailing spaces do not count.
     pub fn set_datatype_name(&self, handle: DatatypeHandle, name: &[u8]) -> Result<()> {
-        let name = name[..name.len().min(MAX_NAME)].trim_ascii_end();
-        self.types.table.with(handle, |datatype| *datatype.name.borrow_mut() = Cow::Owned(name.to_vec()))
+        self.types.table.with(handle, |datatype| *datatype.name.borrow_mut() = Cow::Owned(crate::name::kept(name)))
     }
 
     /// Gives `use_handle` a handle to `datatype`: the program's own, or a temporary one if it has freed that.

@@ -54,9 +54,6 @@ use crate::info::Info;
 use crate::process::Process;
 use crate::session::Session;
 
-/// `MPI_MAX_OBJECT_NAME`, less the terminator.
-const MAX_NAME: usize = 127;
-
 #[derive(Default)]
 pub struct State {
     pub(crate) table: Table<kind::Window, Rc<Window>>,
@@ -159,9 +156,8 @@ impl Window {
         self.targets[self.rank].part.address
     }
 
-    /// A long name is cut, and trailing spaces do not count.
     pub fn set_name(&self, name: &[u8]) {
-        self.name.replace(name[..name.len().min(MAX_NAME)].trim_ascii_end().to_vec());
+        self.name.replace(crate::name::kept(name));
     }
 
     /// The part of `rank` if loads and stores reach it, and otherwise an empty one. `None` asks for the first part
