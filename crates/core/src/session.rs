@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tutti_engine::{Group, Peer};
 
 use crate::environment::memory_kinds;
-use crate::errhandler::{ErrorOwner, Slot};
+use crate::errhandler::{ErrorOwner, NullOwner, Slot};
 use crate::error::{Class, Error, Result};
 use crate::handle::{ErrhandlerHandle, InfoHandle, SessionHandle, Table, kind};
 use crate::info::Info;
@@ -41,19 +41,6 @@ impl ErrorOwner for Session {
     }
 }
 
-/// Takes the errors of a session that could not be opened.
-struct Unopened(Slot);
-
-impl ErrorOwner for Unopened {
-    fn errhandler(&self) -> &Slot {
-        &self.0
-    }
-
-    fn raw_handle(&self) -> u32 {
-        SessionHandle::NULL.raw()
-    }
-}
-
 pub type State = Table<kind::Session, Rc<Session>>;
 
 impl Process {
@@ -65,7 +52,7 @@ impl Process {
     pub fn open_session(&self, hints: InfoHandle, errhandler: ErrhandlerHandle) -> Result<SessionHandle> {
         let errhandler = Slot::new(self.errhandler::<kind::Session>(errhandler)?);
         self.open_session_with(hints, errhandler.clone())
-            .map_err(|error| error.raised_on(Rc::new(Unopened(errhandler))))
+            .map_err(|error| error.raised_on(NullOwner::new::<kind::Session>(errhandler)))
     }
 
     fn open_session_with(&self, hints: InfoHandle, errhandler: Slot) -> Result<SessionHandle> {

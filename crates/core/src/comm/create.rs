@@ -4,9 +4,8 @@ use std::rc::Rc;
 
 use tutti_engine::Channel;
 
-use super::Comm;
-use super::rendezvous::{self, Origin};
-use crate::errhandler::Slot;
+use super::{Comm, rendezvous};
+use crate::errhandler::{NullOwner, Slot};
 use crate::error::{Class, Error, Result};
 use crate::group::{Group, Members, sets};
 use crate::handle::{CommHandle, ErrhandlerHandle, GroupHandle, InfoHandle, kind};
@@ -97,7 +96,7 @@ impl Process {
             comm.set_hints(&hints);
             self.register_comm(comm)
         };
-        create().map_err(|error| error.raised_on(Rc::new(Origin(errhandler))))
+        create().map_err(|error| error.raised_on(NullOwner::new::<kind::Comm>(errhandler)))
     }
 
     fn founding_rank(&self, group: &Group) -> Result<usize> {

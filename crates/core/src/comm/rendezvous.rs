@@ -7,10 +7,8 @@
 use tutti_engine::{Channel, Context, Engine};
 
 use super::Comm;
-use crate::errhandler::{ErrorOwner, Slot};
 use crate::error::{Class, Error, Result};
 use crate::group::Members;
-use crate::handle::CommHandle;
 
 /// `MPI_MAX_STRINGTAG_LEN`.
 pub const MAX_STRING_TAG: usize = 1024;
@@ -50,17 +48,4 @@ pub(super) fn new_channel(engine: &Engine, spot: Context, members: Members, rank
     let mut context = [if rank == 0 { engine.fresh_context().0 } else { 0 }];
     tutti_coll::bcast(engine, &meeting_channel(engine, spot, members.clone(), rank), &mut context, 0)?;
     Ok(Channel::intra(Context(context[0]), members, rank))
-}
-
-/// Takes the errors of a call that makes a communicator out of groups alone.
-pub(super) struct Origin(pub Slot);
-
-impl ErrorOwner for Origin {
-    fn errhandler(&self) -> &Slot {
-        &self.0
-    }
-
-    fn raw_handle(&self) -> u32 {
-        CommHandle::NULL.raw()
-    }
 }

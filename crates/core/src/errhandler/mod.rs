@@ -1,5 +1,6 @@
 //! Error handlers, and the slot in which an object keeps its own.
 
+mod owner;
 mod raise;
 pub mod report;
 
@@ -8,59 +9,13 @@ use std::rc::Rc;
 
 use tutti_params::InitialErrhandler;
 
+pub(crate) use self::owner::NullOwner;
+pub use self::owner::{ErrorOwner, Handled, Owner};
 pub use self::raise::{Subject, call_handler, raise};
 use crate::error::{Class, Error, Result};
 use crate::handle::kind::{self, KindInfo};
-use crate::handle::{ErrhandlerHandle, Handle, Kind, Table};
+use crate::handle::{ErrhandlerHandle, Kind, Table};
 use crate::process::Process;
-use crate::session::Session;
-
-/// A communicator, window, file or session.
-pub trait ErrorOwner {
-    fn errhandler(&self) -> &Slot;
-    /// What a user's handler is given. The object may have been freed since.
-    fn raw_handle(&self) -> u32;
-    /// Whether its requests end with `session` or, for `None`, with the world model.
-    fn belongs_to(&self, _session: Option<&Rc<Session>>) -> bool {
-        false
-    }
-}
-
-pub type Owner = Rc<dyn ErrorOwner>;
-
-/// A kind of object that has an error handler.
-pub trait Handled: Kind {
-    /// As in `MPI_Win_call_errhandler`.
-    const PREFIX: &str;
-
-    fn owner(process: &Process, object: Handle<Self>) -> Result<Owner>;
-}
-
-macro_rules! handled {
-    ($($kind:ident: $prefix:literal, $find:ident;)*) => {$(
-        impl Handled for kind::$kind {
-            const PREFIX: &str = $prefix;
-
-            fn owner(process: &Process, object: Handle<Self>) -> Result<Owner> {
-                Ok(process.$find(object)?)
-            }
-        }
-    )*};
-}
-
-handled! {
-    Comm: "Comm", comm;
-    Window: "Win", window;
-    Session: "Session", session;
-}
-
-impl Handled for kind::File {
-    const PREFIX: &str = "File";
-
-    fn owner(process: &Process, file: Handle<Self>) -> Result<Owner> {
-        Ok(if file.is_null() { process.files.null() } else { process.file(file)? })
-    }
-}
 
 /// A user's handler. It takes the owner's raw handle and the error code, gives the code back, and runs without the lock.
 pub type Callback = Box<dyn Fn(u32, i32) -> i32>;

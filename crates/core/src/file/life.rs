@@ -80,7 +80,7 @@ impl Process {
             let inserted = self.files.table.insert_with(|handle| {
                 Rc::new(File {
                     handle,
-                    errhandler: self.files.null.0.clone(),
+                    errhandler: self.files.null.errhandler().clone(),
                     session: comm.session.clone(),
                     channel: Rc::new(channel),
                     name: path.into(),
@@ -150,7 +150,7 @@ pub(crate) fn close(process: &Process, session: Option<&Rc<Session>>) -> Result<
 
 /// Ends the last close.
 pub(crate) fn forget_settings(process: &Process) {
-    process.files.null.0.set(Errhandler::Return);
+    process.files.null.errhandler().set(Errhandler::Return);
     process.files.datareps.take();
 }
 

@@ -38,17 +38,17 @@ use self::nodes::Nodes;
 use self::shared::Shared;
 use self::view::View;
 pub use crate::datatype::Data;
-use crate::errhandler::{Errhandler, ErrorOwner, Owner, Slot};
+use crate::errhandler::{Errhandler, ErrorOwner, NullOwner, Owner, Slot};
 use crate::error::Result;
 use crate::handle::{FileHandle, Table, WindowHandle, kind};
 use crate::info::Info;
 use crate::process::Process;
 use crate::session::Session;
 
-#[derive(Default)]
 pub struct State {
     pub(crate) table: Table<kind::File, Rc<File>>,
-    null: Rc<NullFile>,
+    /// `MPI_FILE_NULL`, whose handler new files inherit. It also gets the errors that are about no open file.
+    null: Rc<NullOwner>,
     datareps: RefCell<Vec<Rc<datarep::Registered>>>,
 }
 
@@ -77,12 +77,16 @@ pub struct File {
     split: Cell<Option<(Split, usize)>>,
 }
 
-/// `MPI_FILE_NULL`, whose handler new files inherit. It also gets the errors that are about no open file.
-struct NullFile(Slot);
-
 impl Process {
     pub fn file(&self, handle: FileHandle) -> Result<Rc<File>> {
         self.files.table.get(handle)
+    }
+}
+
+impl Default for State {
+    fn default() -> Self {
+        let null = NullOwner::new::<kind::File>(Slot::new(Errhandler::Return));
+        Self { table: Table::default(), null, datareps: RefCell::default() }
     }
 }
 
@@ -151,21 +155,5 @@ impl ErrorOwner for File {
 
     fn belongs_to(&self, session: Option<&Rc<Session>>) -> bool {
         self.session.as_ref().map(Rc::as_ptr) == session.map(Rc::as_ptr)
-    }
-}
-
-impl Default for NullFile {
-    fn default() -> Self {
-        Self(Slot::new(Errhandler::Return))
-    }
-}
-
-impl ErrorOwner for NullFile {
-    fn errhandler(&self) -> &Slot {
-        &self.0
-    }
-
-    fn raw_handle(&self) -> u32 {
-        FileHandle::NULL.raw()
     }
 }
