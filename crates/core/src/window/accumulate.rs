@@ -5,9 +5,9 @@ use tutti_datatype::{Basic, Buffer, Datatype, Operation};
 use tutti_engine::remote::Update;
 use tutti_sys::scatter::Direction;
 
+use super::pace::{DIRECT_READ, ORDER};
 use super::reach::{PIECE_LEN, Piece, Reach, pieces};
 use super::transfer::{Remote, Staging, fitting_len};
-use super::wait::{DIRECT_READ, ORDER};
 use super::{Target, Window};
 use crate::datatype::Data;
 use crate::error::{Class, Error, Result};

@@ -7,9 +7,10 @@ use tutti_datatype::{Basic, Buffer, Family, Kernel, Operation, kernel};
 use tutti_sys::scatter::Direction;
 
 use super::Window;
+use super::latch::Latched;
+use super::pace::{DIRECT_READ, ORDER};
 use super::reach::{PIECE_LEN, Piece};
 use super::transfer::{Remote, copy_bytes};
-use super::wait::{DIRECT_READ, Latched, ORDER};
 use crate::datatype::{Data, basic_of};
 use crate::error::{Class, Error, Result};
 use crate::handle::{DatatypeHandle, OpHandle};

@@ -1,14 +1,13 @@
 //! This process's part of a window, as the engine offers it to other nodes.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_engine::Doorbell;
 use tutti_engine::remote::{Latch, Region};
 use tutti_sys::scatter::Run;
 
-use super::board::{Board, Roll};
-use super::wait::{FREE, HELD, HELD_AND_AWAITED};
+use super::board::Board;
 use super::{Part, regions};
 
 pub(super) struct Exposed {
@@ -33,20 +32,5 @@ impl Region for Exposed {
 
     fn latch(&self) -> Option<&dyn Latch> {
         (!self.has_word_atomics).then_some(self)
-    }
-}
-
-/// The latch that the node's other members take. In such a window they hold it for one copy, and wait for nothing.
-impl Latch for Exposed {
-    fn acquire(&self) {
-        while self.board.station(self.seat).latch.compare_exchange(FREE, HELD, SeqCst, Relaxed).is_err() {
-            std::thread::yield_now();
-        }
-    }
-
-    fn release(&self) {
-        if self.board.station(self.seat).latch.swap(FREE, SeqCst) == HELD_AND_AWAITED {
-            self.board.roll(self.seat, Roll::AwaitingLatch).drain(|waiter| self.doorbells[waiter].ring());
-        }
     }
 }

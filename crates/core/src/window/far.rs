@@ -12,8 +12,8 @@ use tutti_sys::clock;
 
 use super::epoch::Access;
 use super::exposed::Exposed;
+use super::pace::SYSTEM_CALL;
 use super::reach::Reach;
-use super::wait::SYSTEM_CALL;
 use super::{Target, Window, hints};
 use crate::error::{Class, Error, Result};
 use crate::info::Info;

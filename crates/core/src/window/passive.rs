@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, fence};
 use tutti_engine::remote::{Completion, LockKind};
 
 use super::epoch::{Access, Assertions, sync_error};
-use super::wait::SYNCHRONISATION;
+use super::pace::SYNCHRONISATION;
 use super::{Target, Window};
 use crate::error::{Error, Result};
 

@@ -9,7 +9,7 @@ use tutti_sys::cross_memory;
 use tutti_sys::scatter::{self, Direction, Run};
 
 use super::handover::SocketName;
-use super::wait::SYSTEM_CALL;
+use super::pace::SYSTEM_CALL;
 use super::{Target, Window};
 use crate::error::{Class, Error, Result};
 

@@ -1,7 +1,7 @@
 //! One-sided calls that are plain loads and stores, and have no error. Each gives `None` if it has done nothing.
 
+use super::pace::{DIRECT_READ, SYNCHRONISATION};
 use super::transfer::copy_bytes;
-use super::wait::{DIRECT_READ, SYNCHRONISATION};
 use super::{Target, Window};
 use crate::handle::{DatatypeHandle, OpHandle, WindowHandle};
 use crate::process::Process;

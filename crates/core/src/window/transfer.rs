@@ -6,8 +6,8 @@ use tutti_datatype::{Buffer, Datatype};
 use tutti_engine::Traffic;
 use tutti_sys::scatter::{Direction, Run};
 
+use super::pace::{DIRECT_READ, ORDER};
 use super::reach::{PIECE_LEN, Reach, pieces};
-use super::wait::{DIRECT_READ, ORDER};
 use super::{Flavor, Part, Target, Window};
 use crate::datatype::Data;
 use crate::error::{Class, Error, Result};
