@@ -7,6 +7,7 @@ mod inter;
 pub(crate) mod node;
 mod rendezvous;
 mod split;
+mod split_type;
 
 use std::cell::{OnceCell, RefCell};
 use std::fmt;
@@ -18,7 +19,7 @@ use tutti_engine::{Channel, Context};
 pub(crate) use self::hardware::LEVELS;
 pub(crate) use self::inter::{announce, remote_group};
 pub use self::rendezvous::MAX_STRING_TAG;
-pub use self::split::SplitType;
+pub use self::split_type::SplitType;
 use crate::attribute::Attributes;
 use crate::errhandler::{ErrorOwner, Slot};
 use crate::error::{Class, Error, Result};

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use tutti_engine::{Engine, Request};
 
 use super::Kind;
+use super::leaving::sweep_if_full;
 use crate::comm::Comm;
 use crate::errhandler::ErrorOwner;
 use crate::p2p::Direction;
@@ -24,12 +25,7 @@ impl FreedReceives {
             _ => return,
         };
         let mut receives = self.0.borrow_mut();
-        if receives.len() == receives.capacity() {
-            receives.retain(|&(request, _)| !engine.is_complete(request));
-            // So that the next sweep is as many notes away as it has entries to look at.
-            let kept = receives.len();
-            receives.reserve(kept);
-        }
+        sweep_if_full(&mut receives, |&(request, _)| engine.is_complete(request));
         receives.push((request, comm.clone()));
     }
 

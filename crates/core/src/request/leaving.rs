@@ -23,12 +23,7 @@ pub(crate) struct LeavingSends(RefCell<Vec<Leaving>>);
 impl LeavingSends {
     pub fn note(&self, engine: &Engine, request: Request, comm: &Comm) {
         let mut sends = self.0.borrow_mut();
-        if sends.len() == sends.capacity() {
-            sends.retain(|send| !engine.is_complete(send.request));
-            // So that the next sweep is as many notes away as it has entries to look at.
-            let kept = sends.len();
-            sends.reserve(kept);
-        }
+        sweep_if_full(&mut sends, |send| engine.is_complete(send.request));
         let session = comm.session.as_ref().map(|session| session.handle);
         sends.push(Leaving { request, context: comm.channel().context(), session });
     }
@@ -45,5 +40,13 @@ impl LeavingSends {
     fn drain(&self, engine: &Engine, is_own: impl Fn(&Leaving) -> bool) -> Result<()> {
         let others: HashSet<_> = self.0.borrow().iter().filter(|send| !is_own(send)).map(|send| send.request).collect();
         Ok(engine.drain_except(|request| others.contains(&request))?)
+    }
+}
+
+pub(super) fn sweep_if_full<T>(notes: &mut Vec<T>, is_over: impl Fn(&T) -> bool) {
+    if notes.len() == notes.capacity() {
+        notes.retain(|note| !is_over(note));
+        // So that the next sweep is as many notes away as it has entries to look at.
+        notes.reserve(notes.len());
     }
 }

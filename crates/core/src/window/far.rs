@@ -157,6 +157,14 @@ impl Far {
         window.spend(SYSTEM_CALL);
         Ok(self.access.unlock(target.peer)?)
     }
+
+    #[inline(never)]
+    fn complete(&self, target: Option<&Target>, completion: Completion) -> Result<()> {
+        Ok(match target {
+            Some(target) => self.access.complete(target.peer, completion),
+            None => self.access.complete_all(completion),
+        }?)
+    }
 }
 
 impl Window {
@@ -187,15 +195,5 @@ impl Window {
     #[inline(always)]
     pub(super) fn complete_orders(&self, target: Option<&Target>, completion: Completion) -> Result<()> {
         self.far.as_ref().map_or(Ok(()), |far| far.complete(target, completion))
-    }
-}
-
-impl Far {
-    #[inline(never)]
-    fn complete(&self, target: Option<&Target>, completion: Completion) -> Result<()> {
-        Ok(match target {
-            Some(target) => self.access.complete(target.peer, completion),
-            None => self.access.complete_all(completion),
-        }?)
     }
 }
