@@ -3,6 +3,7 @@
 //! Every module is an implementation detail of Tutti's own libraries; none is a stable interface.
 #![doc(hidden)]
 
+pub mod agreement;
 pub mod attribute;
 pub mod check;
 pub mod collective;

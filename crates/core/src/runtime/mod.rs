@@ -102,7 +102,7 @@ impl Process {
         Ok(())
     }
 
-    fn select_collectives(&self, params: &Params) -> Result<Selection> {
+    pub fn select_collectives(&self, params: &Params) -> Result<Selection> {
         let engine = self.engine();
         let nodes = engine.spans_nodes().then(|| Box::new(|peer| engine.node_of(peer)) as NodeMap);
         Selection::with_components(params, engine, nodes)

@@ -1,6 +1,7 @@
 //! The meetings of all PEs in start-up, in teardown and on the heap. They have a channel of their own.
 
-use tutti_core::error::{Class, Error, Result};
+use tutti_core::agreement;
+use tutti_core::error::{Error, Result};
 use tutti_engine::{Channel, Context, Engine, Group};
 
 pub(crate) struct Members {
@@ -33,17 +34,10 @@ impl Members {
         Ok(tutti_coll::allgatherv(self.engine, &self.channel, mine)?)
     }
 
-    /// Gathers the words of all PEs' outcomes. If some have failed, those keep their errors, and the others get the first.
+    /// Gathers the words of all PEs' outcomes. It succeeds on all or on none.
     pub(super) fn agree<T, const N: usize>(&self, mine: Result<(T, [usize; N])>) -> Result<(T, Vec<[usize; N]>)> {
-        let words = mine.as_ref().map_or([0; N], |(_, words)| *words);
-        let all = tutti_coll::allgather(self.engine, &self.channel, &[&[mine.is_err().into()], &words[..]].concat())?;
-        let reports = || all.chunks_exact(1 + N);
-        let Some(failed) = reports().position(|report| report[0] != 0) else {
-            return Ok((mine?.0, reports().map(|report| std::array::from_fn(|index| report[1 + index])).collect()));
-        };
-        let causes = self.exchange(mine.as_ref().err().map_or("", Error::cause).as_bytes())?;
-        mine?;
-        let cause = String::from_utf8_lossy(&causes[failed]);
-        Err(Error::new(Class::Other, format!("PE {failed} could not start.\n{cause}")))
+        let words = mine.as_ref().map(|(_, words)| *words).map_err(Error::clone);
+        let all = agreement::gather(self.engine, &self.channel, words, |pe| format!("PE {pe} could not start."))?;
+        Ok((mine?.0, all))
     }
 }

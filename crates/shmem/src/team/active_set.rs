@@ -7,8 +7,8 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use tutti_coll::{NodeMap, Selection};
-use tutti_core::error::{Class, Error, Result};
+use tutti_coll::Selection;
+use tutti_core::error::Result;
 use tutti_core::process::Process;
 use tutti_engine::{Channel, Context};
 
@@ -83,12 +83,9 @@ impl ActiveSets {
 
 /// PEs forget sets at different times, so a set can have no component that keeps something in common.
 fn selection_for_sets(process: &Process) -> Result<Rc<Selection>> {
-    let (runtime, engine) = (process.runtime()?, process.engine());
+    let runtime = process.runtime()?;
     let mut params = runtime.params.clone();
     params.coll_ucc_enable = false;
     (params.coll_xhc_priority, params.coll_acoll_priority) = (i32::MIN, i32::MIN);
-    let nodes = engine.spans_nodes().then(|| Box::new(|peer| engine.node_of(peer)) as NodeMap);
-    Selection::with_components(&params, engine, nodes)
-        .map(|selection| Rc::new(selection.metered(runtime.selection.is_observed())))
-        .map_err(|cause| Error::new(Class::Other, format!("Cannot set up collectives: {cause}.")))
+    Ok(Rc::new(process.select_collectives(&params)?.metered(runtime.selection.is_observed())))
 }
