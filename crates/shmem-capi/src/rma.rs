@@ -1,6 +1,6 @@
 //! Put, get and their ordering.
 
-use tutti_shmem::{self as shmem, Amo, Call, Ctx};
+use tutti_shmem::{self as shmem, Amo, Call, Ctx, Strided};
 
 use crate::element::Element;
 
@@ -30,13 +30,14 @@ macro_rules! contiguous {
 }
 
 macro_rules! strided {
-    ($($name:ident($($count:ident),*)),*) => {$(
+    ($($name:ident($($count:ident),*) = $transfer:ident($block:expr, $blocks:expr);)*) => {$(
         #[inline(never)]
         pub unsafe fn $name(
             dest: *mut u8, source: *const u8, dest_stride: isize, source_stride: isize, $($count: usize,)* pe: i32,
             width: usize, ctx: Ctx, call: Call,
         ) {
-            shmem::$name(call, ctx, dest, source, dest_stride, source_stride, $($count,)* width, pe);
+            let strided = Strided { dest, source, dest_stride, source_stride, block: $block, blocks: $blocks, width };
+            shmem::$transfer(call, ctx, strided, pe);
         }
     )*};
 }
@@ -54,7 +55,12 @@ macro_rules! signalling {
 }
 
 contiguous!(put, get, put_nbi, get_nbi);
-strided!(iput(count), iget(count), ibput(block, blocks), ibget(block, blocks));
+strided! {
+    iput(count) = put_strided(1, count);
+    iget(count) = get_strided(1, count);
+    ibput(block, blocks) = put_strided(block, blocks);
+    ibget(block, blocks) = get_strided(block, blocks);
+}
 signalling!(put_signal, put_signal_nbi);
 
 fn signal_operation(operation: i32, call: Call) -> Amo {

@@ -35,5 +35,5 @@ pub use life::{finalize, global_exit, init, init_thread, is_initialized, start_p
 pub use lock::{clear_lock, set_lock, test_lock};
 pub use query::{NAME, VERSION, addr_accessible, my_pe, n_pes, pe_accessible, ptr, query_thread};
 pub use rma::{get, get_nbi, get_value, put, put_nbi, put_value};
-pub use strided::{ibget, ibput, iget, iput};
+pub use strided::{Strided, get_strided, put_strided};
 pub use word::{Amo, Ivar, Word};

@@ -9,6 +9,9 @@ use crate::place::Location;
 use crate::word::Word;
 use crate::world::World;
 
+const PUT: bool = true;
+const GET: bool = false;
+
 #[inline(always)]
 pub unsafe fn put_value<W: Word>(call: Call, ctx: Ctx, dest: *mut W, value: W, pe: i32) {
     if let Some(target) = ctx.shortcut(pe)
@@ -25,7 +28,7 @@ pub unsafe fn put_value<W: Word>(call: Call, ctx: Ctx, dest: *mut W, value: W, p
 #[inline(never)]
 fn put_value_slowly<W: Word>(call: Call, ctx: Ctx, dest: *mut W, value: W, pe: i32) {
     // SAFETY: the source is one word.
-    unsafe { put_slowly(call, ctx, dest.cast(), (&raw const value).cast(), 1, size_of::<W>(), pe, true) }
+    unsafe { transfer_slowly::<PUT>(call, ctx, dest.cast(), (&raw const value).cast(), 1, size_of::<W>(), pe, true) }
 }
 
 #[inline(always)]
@@ -41,18 +44,18 @@ pub unsafe fn get_value<W: Word>(call: Call, ctx: Ctx, source: *const W, pe: i32
 fn get_value_slowly<W: Word>(call: Call, ctx: Ctx, source: *const W, pe: i32) -> W {
     let mut value = W::default();
     // SAFETY: the destination is one word.
-    unsafe { get_slowly(call, ctx, (&raw mut value).cast(), source.cast(), 1, size_of::<W>(), pe, true) };
+    unsafe { transfer_slowly::<GET>(call, ctx, (&raw mut value).cast(), source.cast(), 1, size_of::<W>(), pe, true) };
     value
 }
 
 macro_rules! transfers {
-    ($($name:ident: $directly:ident or $slowly:ident, blocks: $blocks:literal;)*) => {$(
+    ($($name:ident: $directly:ident or $direction:ident, blocks: $blocks:literal;)*) => {$(
         #[inline(never)]
         pub unsafe fn $name(call: Call, ctx: Ctx, dest: *mut u8, source: *const u8, count: usize, width: usize, pe: i32) {
             // SAFETY: the caller vouches for its own side.
             unsafe {
                 if $directly(ctx, dest, source, count.saturating_mul(width), pe).is_none() {
-                    $slowly(call, ctx, dest, source, count, width, pe, $blocks);
+                    transfer_slowly::<$direction>(call, ctx, dest, source, count, width, pe, $blocks);
                 }
             }
         }
@@ -60,10 +63,10 @@ macro_rules! transfers {
 }
 
 transfers! {
-    put: put_directly or put_slowly, blocks: true;
-    put_nbi: put_directly or put_slowly, blocks: false;
-    get: get_directly or get_slowly, blocks: true;
-    get_nbi: get_directly or get_slowly, blocks: false;
+    put: put_directly or PUT, blocks: true;
+    put_nbi: put_directly or PUT, blocks: false;
+    get: get_directly or GET, blocks: true;
+    get_nbi: get_directly or GET, blocks: false;
 }
 
 #[inline(always)]
@@ -98,7 +101,7 @@ pub(crate) unsafe fn copy(to: *mut u8, from: *const u8, len: usize) {
 }
 
 #[inline(never)]
-unsafe fn put_slowly(
+unsafe fn transfer_slowly<const IS_PUT: bool>(
     call: Call,
     ctx: Ctx,
     dest: *mut u8,
@@ -109,40 +112,10 @@ unsafe fn put_slowly(
     blocks: bool,
 ) {
     call::run(call, |world| {
-        let (pe, len) = (ctx.world_pe(pe, dest)?, bytes_of(count, width)?);
-        // SAFETY: the caller vouches for the source.
-        unsafe { world.put(ctx, dest, source, len, pe, blocks) }
-    })
-}
-
-#[inline(never)]
-unsafe fn get_slowly(
-    call: Call,
-    ctx: Ctx,
-    dest: *mut u8,
-    source: *const u8,
-    count: usize,
-    width: usize,
-    pe: i32,
-    blocks: bool,
-) {
-    call::run(call, |world| {
-        let (pe, len) = (ctx.world_pe(pe, source)?, bytes_of(count, width)?);
-        if len == 0 {
-            return Ok(());
-        }
-        require_pointer("destination", dest)?;
-        call::count_access(pe, len);
-        match world.locate_source(source, len, pe)? {
-            // SAFETY: the range is symmetric memory, and the caller vouches for the destination.
-            Location::Direct(there) => unsafe { copy(dest, there, len) },
-            Location::Far(there) => world.order(ctx, |orders| {
-                // SAFETY: the caller vouches for the destination, until a quiet if the call does not block.
-                unsafe { orders.get(pe, Buffer::bytes(there as _, len), &Buffer::bytes(dest, len)) };
-                if blocks { orders.finish(pe) } else { Ok(()) }
-            })?,
-        }
-        Ok(())
+        let (pe, len) = (ctx.world_pe(pe, if IS_PUT { dest } else { source })?, bytes_of(count, width)?);
+        let transfer = if IS_PUT { World::put } else { World::get };
+        // SAFETY: the caller vouches for its own side.
+        unsafe { transfer(world, ctx, dest, source, len, pe, blocks) }
     })
 }
 
@@ -174,5 +147,23 @@ impl World {
                 if blocks { orders.finish(pe) } else { Ok(()) }
             }),
         }
+    }
+
+    unsafe fn get(&self, ctx: Ctx, to: *mut u8, source: *const u8, len: usize, pe: u32, blocks: bool) -> Result<()> {
+        if len == 0 {
+            return Ok(());
+        }
+        require_pointer("destination", to)?;
+        call::count_access(pe, len);
+        match self.locate_source(source, len, pe)? {
+            // SAFETY: the range is symmetric memory, and the caller vouches for the destination.
+            Location::Direct(there) => unsafe { copy(to, there, len) },
+            Location::Far(there) => self.order(ctx, |orders| {
+                // SAFETY: the caller vouches for the destination, until a quiet if the call does not block.
+                unsafe { orders.get(pe, Buffer::bytes(there as _, len), &Buffer::bytes(to, len)) };
+                if blocks { orders.finish(pe) } else { Ok(()) }
+            })?,
+        }
+        Ok(())
     }
 }

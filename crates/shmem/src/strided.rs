@@ -8,6 +8,18 @@ use crate::context::Ctx;
 use crate::place::Location;
 use crate::rma::copy;
 
+/// `blocks` blocks of `block` elements of `width` bytes. The strides count elements.
+#[derive(Clone, Copy)]
+pub struct Strided {
+    pub dest: *mut u8,
+    pub source: *const u8,
+    pub dest_stride: isize,
+    pub source_stride: isize,
+    pub block: usize,
+    pub blocks: usize,
+    pub width: usize,
+}
+
 /// One side of a transfer, in bytes.
 #[derive(Clone, Copy)]
 struct Series {
@@ -18,6 +30,61 @@ struct Series {
     /// From the lowest byte to the first block.
     lead: usize,
     extent: usize,
+}
+
+#[inline(never)]
+pub unsafe fn put_strided(call: Call, ctx: Ctx, strided: Strided, pe: i32) {
+    call::run(call, |world| {
+        let pe = ctx.world_pe(pe, strided.dest)?;
+        let Some((to, from)) = strided.sides(pe, "source", strided.source)? else { return Ok(()) };
+        match world.locate("destination", to.lowest(), to.extent, pe)? {
+            Location::Direct(there) => {
+                // SAFETY: the one series is symmetric memory, and the caller vouches for the other.
+                unsafe { to.moved_to(there as usize).copy_from(from) };
+                world.wake(pe);
+                Ok(())
+            }
+            Location::Far(there) => world.order(ctx, |orders| {
+                // SAFETY: the caller vouches for the source.
+                unsafe { orders.put(pe, to.moved_to(there).buffer()?, &from.buffer()?) }?;
+                orders.finish(pe)
+            }),
+        }
+    })
+}
+
+#[inline(never)]
+pub unsafe fn get_strided(call: Call, ctx: Ctx, strided: Strided, pe: i32) {
+    call::run(call, |world| {
+        let pe = ctx.world_pe(pe, strided.source)?;
+        let Some((to, from)) = strided.sides(pe, "destination", strided.dest)? else { return Ok(()) };
+        match world.locate_source(from.lowest(), from.extent, pe)? {
+            // SAFETY: the one series is symmetric memory, and the caller vouches for the other.
+            Location::Direct(there) => unsafe { to.copy_from(from.moved_to(there as usize)) },
+            Location::Far(there) => world.order(ctx, |orders| {
+                // SAFETY: the caller vouches for the destination.
+                unsafe { orders.get(pe, from.moved_to(there).buffer()?, &to.buffer()?) };
+                orders.finish(pe)
+            })?,
+        }
+        Ok(())
+    })
+}
+
+impl Strided {
+    /// The destination and the source of an access to `pe`, which is counted. `None` if there is nothing to move.
+    #[inline(always)]
+    fn sides(self, pe: u32, local_name: &str, local: *const u8) -> Result<Option<(Series, Series)>> {
+        let Self { dest, source, dest_stride, source_stride, block, blocks, width } = self;
+        if block == 0 || blocks == 0 {
+            return Ok(None);
+        }
+        require_pointer(local_name, local)?;
+        let to = Series::new(dest, dest_stride, block, blocks, width)?;
+        let from = Series::new(source, source_stride, block, blocks, width)?;
+        call::count_access(pe, from.block * blocks);
+        Ok(Some((to, from)))
+    }
 }
 
 impl Series {
@@ -59,109 +126,4 @@ impl Series {
 #[cold]
 fn too_far(stride: isize) -> Error {
     invalid(format!("A stride of {stride} leads out of the address space."))
-}
-
-#[inline]
-pub unsafe fn iput(
-    call: Call,
-    ctx: Ctx,
-    dest: *mut u8,
-    source: *const u8,
-    dest_stride: isize,
-    source_stride: isize,
-    count: usize,
-    width: usize,
-    pe: i32,
-) {
-    // SAFETY: the caller's promise.
-    unsafe { ibput(call, ctx, dest, source, dest_stride, source_stride, 1, count, width, pe) }
-}
-
-#[inline]
-pub unsafe fn iget(
-    call: Call,
-    ctx: Ctx,
-    dest: *mut u8,
-    source: *const u8,
-    dest_stride: isize,
-    source_stride: isize,
-    count: usize,
-    width: usize,
-    pe: i32,
-) {
-    // SAFETY: the caller's promise.
-    unsafe { ibget(call, ctx, dest, source, dest_stride, source_stride, 1, count, width, pe) }
-}
-
-#[inline(never)]
-pub unsafe fn ibput(
-    call: Call,
-    ctx: Ctx,
-    dest: *mut u8,
-    source: *const u8,
-    dest_stride: isize,
-    source_stride: isize,
-    block: usize,
-    blocks: usize,
-    width: usize,
-    pe: i32,
-) {
-    call::run(call, |world| {
-        let pe = ctx.world_pe(pe, dest)?;
-        if block == 0 || blocks == 0 {
-            return Ok(());
-        }
-        require_pointer("source", source)?;
-        let to = Series::new(dest, dest_stride, block, blocks, width)?;
-        let from = Series::new(source, source_stride, block, blocks, width)?;
-        call::count_access(pe, from.block * blocks);
-        match world.locate("destination", to.lowest(), to.extent, pe)? {
-            Location::Direct(there) => {
-                // SAFETY: the one series is symmetric memory, and the caller vouches for the other.
-                unsafe { to.moved_to(there as usize).copy_from(from) };
-                world.wake(pe);
-                Ok(())
-            }
-            Location::Far(there) => world.order(ctx, |orders| {
-                // SAFETY: the caller vouches for the source.
-                unsafe { orders.put(pe, to.moved_to(there).buffer()?, &from.buffer()?) }?;
-                orders.finish(pe)
-            }),
-        }
-    })
-}
-
-#[inline(never)]
-pub unsafe fn ibget(
-    call: Call,
-    ctx: Ctx,
-    dest: *mut u8,
-    source: *const u8,
-    dest_stride: isize,
-    source_stride: isize,
-    block: usize,
-    blocks: usize,
-    width: usize,
-    pe: i32,
-) {
-    call::run(call, |world| {
-        let pe = ctx.world_pe(pe, source)?;
-        if block == 0 || blocks == 0 {
-            return Ok(());
-        }
-        require_pointer("destination", dest)?;
-        let to = Series::new(dest, dest_stride, block, blocks, width)?;
-        let from = Series::new(source, source_stride, block, blocks, width)?;
-        call::count_access(pe, from.block * blocks);
-        match world.locate_source(from.lowest(), from.extent, pe)? {
-            // SAFETY: the one series is symmetric memory, and the caller vouches for the other.
-            Location::Direct(there) => unsafe { to.copy_from(from.moved_to(there as usize)) },
-            Location::Far(there) => world.order(ctx, |orders| {
-                // SAFETY: the caller vouches for the destination.
-                unsafe { orders.get(pe, from.moved_to(there).buffer()?, &to.buffer()?) };
-                orders.finish(pe)
-            })?,
-        }
-        Ok(())
-    })
 }
