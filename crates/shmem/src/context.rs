@@ -13,11 +13,11 @@ use tutti_core::watch::lockless;
 use crate::call::{self, Call, invalid};
 use crate::far::Orders;
 use crate::place::Target;
+use crate::team::TeamHandle;
 use crate::world::{Guarded, World};
 
 /// `SHMEM_CTX_PRIVATE`, `SHMEM_CTX_SERIALIZED` and `SHMEM_CTX_NOSTORE`. They are promises, and none saves anything here.
 const KNOWN_OPTIONS: i64 = 0b111;
-const WORLD_TEAM: usize = 0;
 
 /// `shmem_ctx_t`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +41,7 @@ struct Context {
 }
 
 struct Details {
-    team: usize,
+    team: TeamHandle,
     orders: Option<Rc<Orders>>,
     _targets: Vec<Target>,
 }
@@ -70,7 +70,7 @@ impl Context {
         self.size.load(Acquire) != 0
     }
 
-    fn open(&self, world: &World, process: &Process, pes: impl Iterator<Item = u32>, team: usize) {
+    fn open(&self, world: &World, process: &Process, pes: impl Iterator<Item = u32>, team: TeamHandle) {
         let mut targets: Vec<Target> = pes.map(|pe| Target::new(world, pe)).collect();
         let (size, is_direct) = (targets.len() as u32, targets.iter().all(|target| world.is_direct(target.pe)));
         let orders = world.exposed.get(process).as_ref().filter(|_| !is_direct).map(|exposed| exposed.orders());
@@ -155,7 +155,7 @@ impl Ctx {
 }
 
 pub fn ctx_create(call: Call, options: i64) -> Option<Ctx> {
-    call::run(call, |world| world.create_context(&Vec::from_iter(0..world.size), WORLD_TEAM, options))
+    call::run(call, |world| world.create_context(&Vec::from_iter(0..world.size), TeamHandle::WORLD, options))
 }
 
 pub fn ctx_destroy(call: Call, ctx: Ctx) {
@@ -213,7 +213,7 @@ impl World {
     }
 
     /// `pes` has the world's number for each PE of the team. `None` if an option is unknown.
-    pub fn create_context(&self, pes: &[u32], team: usize, options: i64) -> Result<Option<Ctx>> {
+    pub fn create_context(&self, pes: &[u32], team: TeamHandle, options: i64) -> Result<Option<Ctx>> {
         if options & !KNOWN_OPTIONS != 0 {
             return Ok(None);
         }
@@ -229,7 +229,7 @@ impl World {
         })
     }
 
-    pub fn destroy_contexts_of(&self, team: usize) -> Result<()> {
+    pub fn destroy_contexts_of(&self, team: TeamHandle) -> Result<()> {
         self.locked(|process| {
             let is_its = |context: &&Context| {
                 context.details.get(process).borrow().as_ref().is_some_and(|details| details.team == team)
@@ -239,13 +239,15 @@ impl World {
         })
     }
 
-    pub fn team_of(&self, ctx: Ctx) -> Result<usize> {
-        self.locked(|process| Ok(ctx.in_use()?.details.get(process).borrow().as_ref().map_or(WORLD_TEAM, |it| it.team)))
+    pub fn team_of(&self, ctx: Ctx) -> Result<TeamHandle> {
+        self.locked(|process| {
+            Ok(ctx.in_use()?.details.get(process).borrow().as_ref().map_or(TeamHandle::WORLD, |it| it.team))
+        })
     }
 }
 
 pub(crate) fn open_default(world: &World, process: &Process) {
-    DEFAULT.open(world, process, 0..world.size, WORLD_TEAM);
+    DEFAULT.open(world, process, 0..world.size, TeamHandle::WORLD);
 }
 
 /// Goes on after a failure, and returns the first.

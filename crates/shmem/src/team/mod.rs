@@ -105,8 +105,7 @@ pub fn create_ctx(call: Call, team: TeamHandle, options: i64, ctx: Option<&mut C
         *ctx = Ctx::INVALID;
         let pes = inquire(world, team, |team| team.group().peers().map(|peer| peer.0).collect::<Vec<_>>())?;
         if let Some(pes) = pes {
-            let owner = if team == TeamHandle::WORLD { 0 } else { team.0 };
-            *ctx = world.create_context(&pes, owner, options)?.unwrap_or(Ctx::INVALID);
+            *ctx = world.create_context(&pes, team, options)?.unwrap_or(Ctx::INVALID);
         }
         Ok(if *ctx == Ctx::INVALID { REFUSED } else { 0 })
     })
@@ -119,10 +118,7 @@ pub fn of_ctx(call: Call, ctx: Ctx, team: Option<&mut TeamHandle>) -> i32 {
             *team = TeamHandle::INVALID;
             return Ok(REFUSED);
         }
-        *team = match world.team_of(ctx)? {
-            0 => TeamHandle::WORLD,
-            owner => TeamHandle(owner),
-        };
+        *team = world.team_of(ctx)?;
         Ok(0)
     })
 }

@@ -65,7 +65,7 @@ pub fn destroy(call: Call, team: TeamHandle) {
         }
         _ => {
             Teams::with(world, |_, teams| teams.remove(team))?;
-            world.destroy_contexts_of(team.0)
+            world.destroy_contexts_of(team)
         }
     });
 }
