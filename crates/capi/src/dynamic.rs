@@ -22,7 +22,7 @@ pub fn comm_accept(
     comm: CommHandle,
     newcomm: Out<CommHandle>,
 ) -> Result<()> {
-    give(newcomm, process.accept(required(port_name, "port_name"), info, root, &*process.comm(comm)?))
+    newcomm.set(process.accept(required(port_name, "port_name"), info, root, &*process.comm(comm)?)?)
 }
 
 pub fn comm_connect(
@@ -33,11 +33,11 @@ pub fn comm_connect(
     comm: CommHandle,
     newcomm: Out<CommHandle>,
 ) -> Result<()> {
-    give(newcomm, process.connect(required(port_name, "port_name"), info, root, &*process.comm(comm)?))
+    newcomm.set(process.connect(required(port_name, "port_name"), info, root, &*process.comm(comm)?)?)
 }
 
 pub fn comm_join(process: &Process, fd: i32, intercomm: Out<CommHandle>) -> Result<()> {
-    give(intercomm, process.join(fd))
+    intercomm.set(process.join(fd)?)
 }
 
 pub fn comm_disconnect(process: &Process, comm: &mut CommHandle) -> Result<()> {
@@ -121,14 +121,9 @@ fn spawn(
     if codes.check(1).is_ok() {
         codes.write(tally.codes())?;
     }
-    give(intercomm, outcome)
+    intercomm.set(outcome?)
 }
 
 fn required<'a>(text: Option<&'a CStr>, name: &str) -> Result<&'a [u8]> {
     text.map(CStr::to_bytes).ok_or_else(|| null_argument(name))
-}
-
-/// Programs that try again after a failure look at the handle.
-fn give(out: Out<CommHandle>, outcome: Result<CommHandle>) -> Result<()> {
-    out.set(*outcome.as_ref().unwrap_or(&CommHandle::NULL)).and(outcome.map(drop))
 }

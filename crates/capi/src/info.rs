@@ -2,6 +2,7 @@
 
 use tutti_core::info::{self, Info};
 
+use crate::arguments::{array_length, nth};
 use crate::prelude::*;
 
 pub fn info_create(process: &Process, info: Out<InfoHandle>) -> Result<()> {
@@ -59,7 +60,7 @@ pub fn info_get_string(
     value: OutString,
     flag: Out<bool>,
 ) -> Result<()> {
-    look_up(process, info, key, flag, |found| write_sized(found, value, buflen, "buflen"))
+    look_up(process, info, key, flag, |found| value.write_sized(found, buflen, "buflen"))
 }
 
 pub fn info_get_valuelen(
@@ -80,19 +81,6 @@ pub fn info_get_nthkey(process: &Process, info: InfoHandle, n: i32, key: OutStri
     key.write(nth(process.info(info)?.borrow().iter(), n, "keys")?.0).map(drop)
 }
 
-/// `length` comes in as the buffer's size, and goes out as the size that the whole text needs.
-pub(crate) fn write_sized(text: &[u8], buffer: OutString, length: &mut i32, name: &str) -> Result<()> {
-    buffer.with_capacity(size(*length, name)?).write(text)?;
-    *length = text.len() as i32 + 1;
-    Ok(())
-}
-
-pub(crate) fn nth<T>(mut items: impl ExactSizeIterator<Item = T>, n: i32, what: &str) -> Result<T> {
-    let count = items.len();
-    let item = usize::try_from(n).ok().and_then(|n| items.nth(n));
-    item.ok_or_else(|| Error::new(Class::Arg, format!("n is {n}, but there are {count} {what}, counted from 0.")))
-}
-
 fn look_up(
     process: &Process,
     info: InfoHandle,
@@ -105,5 +93,5 @@ fn look_up(
 }
 
 fn size(value: i32, name: &str) -> Result<usize> {
-    crate::arguments::array_length(value.into(), name, Class::Arg)
+    array_length(value.into(), name, Class::Arg)
 }

@@ -10,7 +10,7 @@
 //! use crate::prelude::*;
 //!
 //! pub fn group_size(process: &Process, group: GroupHandle, size: Out<i32>) -> Result<()> {
-//!     size.set(process.group(group)?.size())
+//!     size.set(process.group(group)?.members.len() as i32)
 //! }
 //!
 //! pub fn group_free(process: &Process, group: &mut GroupHandle) -> Result<()> {
@@ -41,6 +41,7 @@
 //! | callbacks | closures that hold `extra_state`; see [`arguments`] |
 //!
 //! A null pointer fails before the handler runs. Outputs reach the program when the handler returns, also with an error.
+//! An output communicator that the handler has not set is null, since programs that try again look at it.
 #![allow(clippy::too_many_arguments, reason = "the standard sets the signatures")]
 
 pub mod arguments;

@@ -112,8 +112,7 @@ pub fn waitsome(
     indices: OutArray<i32>,
     statuses: OutStatuses,
 ) -> Result<()> {
-    indices.check(requests.len())?;
-    let found = report_some(process.find_all_complete(requests, true)?, count, &indices)?;
+    let found = find_some(process, requests, true, count, indices)?;
     process.conclude_some(requests, &found, |index| statuses.at(index))
 }
 
@@ -124,8 +123,7 @@ pub fn testsome(
     indices: OutArray<i32>,
     statuses: OutStatuses,
 ) -> Result<()> {
-    indices.check(requests.len())?;
-    let found = report_some(process.find_all_complete(requests, false)?, count, &indices)?;
+    let found = find_some(process, requests, false, count, indices)?;
     process.conclude_some(requests, &found, |index| statuses.at(index))
 }
 
@@ -136,8 +134,7 @@ pub fn request_get_status_some(
     indices: OutArray<i32>,
     statuses: OutStatuses,
 ) -> Result<()> {
-    indices.check(requests.len())?;
-    let found = report_some(process.find_all_complete(requests, false)?, count, &indices)?;
+    let found = find_some(process, requests, false, count, indices)?;
     process.inspect_some(requests, &found, |index| statuses.at(index))
 }
 
@@ -166,9 +163,17 @@ fn report_any(
     }
 }
 
+/// Finds the complete requests, and tells the program how many and which they are.
 #[inline(always)]
-fn report_some(found: Found<Indices>, count: Out<i32>, indices: &OutArray<i32>) -> Result<Indices> {
-    let (total, found) = match found {
+fn find_some(
+    process: &Process,
+    requests: &[RequestHandle],
+    blocks: bool,
+    count: Out<i32>,
+    indices: OutArray<i32>,
+) -> Result<Indices> {
+    indices.check(requests.len())?;
+    let (total, found) = match process.find_all_complete(requests, blocks)? {
         Found::Complete(found) => (found.len() as i32, found),
         Found::NoneYet => (0, Indices::new()),
         Found::NoneActive => (UNDEFINED, Indices::new()),

@@ -3,7 +3,7 @@
 use tutti_core::info::Info;
 use tutti_core::session::PROCESS_SETS;
 
-use crate::info::{nth, write_sized};
+use crate::arguments::nth;
 use crate::prelude::*;
 
 pub fn session_init(
@@ -46,7 +46,7 @@ pub fn session_get_nth_pset(
 ) -> Result<()> {
     process.session(session)?;
     process.hints(info)?;
-    write_sized(nth(PROCESS_SETS.into_iter(), n, "process sets")?.as_bytes(), pset_name, pset_len, "pset_len")
+    pset_name.write_sized(nth(PROCESS_SETS.into_iter(), n, "process sets")?.as_bytes(), pset_len, "pset_len")
 }
 
 pub fn session_get_pset_info(

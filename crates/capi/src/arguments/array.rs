@@ -21,6 +21,13 @@ pub fn array_length(value: i64, name: &str, class: Class) -> Result<usize> {
     usize::try_from(value).map_err(|_| negative(value, name, class))
 }
 
+/// The item that the argument `n` names. `what` is a plural.
+pub(crate) fn nth<T>(mut items: impl ExactSizeIterator<Item = T>, n: i32, what: &str) -> Result<T> {
+    let count = items.len();
+    let item = usize::try_from(n).ok().and_then(|n| items.nth(n));
+    item.ok_or_else(|| Error::new(Class::Arg, format!("n is {n}, but there are {count} {what}, counted from 0.")))
+}
+
 #[inline(always)]
 fn check_present(is_null: bool, len: usize, name: &str) -> Result<()> {
     if is_null && len > 0 { Err(null_argument(name)) } else { Ok(()) }

@@ -9,6 +9,7 @@ mod status;
 mod string;
 mod value;
 
+pub(crate) use self::array::nth;
 pub use self::array::{Array, InOutArray, Items, OutArray, array_length};
 pub use self::entry::{abort_on_panic, enter, enter_short, enter_tools, without_lock};
 pub use self::status::{CStatus, OutStatus, OutStatuses, null_if_ignored, read_except_error};

@@ -2,9 +2,9 @@
 
 use std::ffi::{CStr, CString, c_char};
 
-use tutti_core::error::Result;
+use tutti_core::error::{Class, Result};
 
-use super::{CValue, null_argument};
+use super::{CValue, array_length, null_argument};
 
 /// # Safety
 /// See the [module](super).
@@ -82,5 +82,12 @@ impl OutString {
             self.pointer.add(len).write(0);
         }
         Ok(len as i32)
+    }
+
+    /// `length`, the argument `name`, comes in as the buffer's size, and goes out as the size that the whole text needs.
+    pub fn write_sized(self, text: &[u8], length: &mut i32, name: &str) -> Result<()> {
+        self.with_capacity(array_length((*length).into(), name, Class::Arg)?).write(text)?;
+        *length = text.len() as i32 + 1;
+        Ok(())
     }
 }

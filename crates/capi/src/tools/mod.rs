@@ -59,7 +59,7 @@ fn give<T>(out: Option<Out<T>>, value: T) -> Result<()> {
 /// Without a length nothing is written, and without a buffer only the length.
 fn give_text(buffer: Option<OutString>, length: Option<&mut i32>, text: &str) -> Result<()> {
     match (buffer, length) {
-        (Some(buffer), Some(length)) => return crate::info::write_sized(text.as_bytes(), buffer, length, "the length"),
+        (Some(buffer), Some(length)) => return buffer.write_sized(text.as_bytes(), length, "the length"),
         (None, Some(length)) => *length = text.len() as i32 + 1,
         (_, None) => {}
     }
