@@ -119,9 +119,9 @@ impl CStatus for Status {
 
 /// `None` for `MPI_UNWEIGHTED`, and null for `MPI_WEIGHTS_EMPTY`.
 pub fn weights(pointer: *mut i32) -> Option<*mut i32> {
-    match pointer.addr() {
-        10 => None,
-        11 => Some(std::ptr::null_mut()),
+    match pointer.addr() as i64 {
+        own::MPI_UNWEIGHTED => None,
+        own::MPI_WEIGHTS_EMPTY => Some(std::ptr::null_mut()),
         _ => Some(pointer),
     }
 }

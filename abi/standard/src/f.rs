@@ -6,6 +6,7 @@ use tutti_core::handle::Handle;
 pub use tutti_core::handle::Kind;
 
 use crate::c;
+use crate::common::own;
 use crate::fortran::entry_points::copy_status;
 use crate::fortran::value::Sentinel;
 
@@ -56,7 +57,7 @@ pub fn c_keyval(keyval: i32) -> i32 {
 
 /// C's `MPI_UNWEIGHTED` and `MPI_WEIGHTS_EMPTY`.
 pub fn c_weights() -> [*mut i32; 2] {
-    [10, 11].map(without_provenance_mut)
+    [own::MPI_UNWEIGHTED, own::MPI_WEIGHTS_EMPTY].map(|value| without_provenance_mut(value as usize))
 }
 
 /// How C knows Fortran's sentinels.

@@ -2,11 +2,9 @@
 
 use tutti_core::group::selection::{self, Range};
 use tutti_core::group::sets;
+use tutti_core::p2p::PROC_NULL;
 
 use crate::prelude::*;
-
-/// `MPI_PROC_NULL`.
-pub(crate) const NO_PROCESS: i32 = -3;
 
 pub(crate) fn rank_or(absent: i32, rank: Option<usize>) -> i32 {
     rank.map_or(absent, |rank| rank as i32)
@@ -29,7 +27,7 @@ pub fn group_translate_ranks(
 ) -> Result<()> {
     let (from, to) = (process.group(from)?.members, process.group(to)?.members);
     for (index, &rank) in ranks.iter().enumerate() {
-        if rank == NO_PROCESS {
+        if rank == PROC_NULL {
             translated.set(index, rank)?;
         } else {
             let peer = from.peer(selection::check_rank(format_args!("ranks1[{index}]"), rank, from.len())?);

@@ -1,16 +1,16 @@
 //! Process topologies. Every call may ignore `reorder`, and does.
 
+use tutti_core::check::{self, collective::constructor};
 use tutti_core::comm::Comm;
 use tutti_core::group::selection::check_rank;
 use tutti_core::info::Info;
+use tutti_core::p2p::PROC_NULL;
 use tutti_core::topology::cartesian::Cartesian;
 use tutti_core::topology::distributed::{self, DistributedGraph, Link};
 use tutti_core::topology::graph::Graph;
 use tutti_core::topology::{Shape, dims};
 
-use crate::group::{NO_PROCESS, rank_or};
-use tutti_core::check::{self, collective::constructor};
-
+use crate::group::rank_or;
 use crate::prelude::*;
 
 /// `MPI_CART`, `MPI_GRAPH` and `MPI_DIST_GRAPH`.
@@ -99,8 +99,8 @@ pub fn cart_shift(
 ) -> Result<()> {
     let comm = process.comm(comm)?;
     let [behind, ahead] = comm.cartesian()?.shift(comm.rank(), direction, distance)?;
-    source.set(rank_or(NO_PROCESS, behind))?;
-    destination.set(rank_or(NO_PROCESS, ahead))
+    source.set(rank_or(PROC_NULL, behind))?;
+    destination.set(rank_or(PROC_NULL, ahead))
 }
 
 pub fn graph_create(

@@ -4,11 +4,11 @@ mod access;
 mod life;
 mod synchronisation;
 
+use tutti_core::p2p::PROC_NULL;
+
 pub use self::access::*;
 pub use self::life::*;
 pub use self::synchronisation::*;
-
-const PROC_NULL: i32 = -3;
 
 #[inline(always)]
 fn target(rank: i32) -> Option<i32> {

@@ -2,14 +2,14 @@
 
 use std::cell::OnceCell;
 
+use tutti_engine::ANY_SOURCE;
+
 use super::{Value, key};
 use crate::dialect::Dialect;
 use crate::error::Result;
+use crate::p2p::PROC_NULL;
 use crate::process::Process;
 use crate::runtime::link;
-
-const ANY_SOURCE: i32 = -1;
-const PROC_NULL: i32 = -3;
 
 /// The values by key, from `MPI_TAG_UB` on. Programs keep their addresses.
 pub(crate) type CommAttributes = [OnceCell<i32>; (key::UNIVERSE_SIZE - key::TAG_UB + 1) as usize];
@@ -28,7 +28,8 @@ impl Process {
                 self.runtime()?.params.universe_size.unwrap_or(launcher.universe_size()).max(1) as i32
             }
             key::UNIVERSE_SIZE => launcher.universe_size() as i32,
-            _ => return Ok(Value::Pointer(self.codes.last_used().as_ptr().cast())),
+            key::LASTUSEDCODE => return Ok(Value::Pointer(self.codes.last_used().as_ptr().cast())),
+            _ => unreachable!("the key is predefined for communicators"),
         };
         let stored = self.comm_attributes[(key - key::TAG_UB) as usize].get_or_init(|| value);
         Ok(Value::Pointer(std::ptr::from_ref(stored).cast_mut().cast()))

@@ -9,10 +9,10 @@ use crate::comm::Comm;
 use crate::datatype::Data;
 use crate::error::{Class, Error, Result};
 use crate::handle::DatatypeHandle;
+use crate::p2p::PROC_NULL;
 use crate::process::Process;
 
 pub(super) const IN_PLACE: *mut u8 = ptr::without_provenance_mut(1);
-const PROC_NULL: i32 = -3;
 const ROOT: i32 = -4;
 
 /// An array of the program's. It is read only on ranks where it is significant, and elsewhere may be null.
