@@ -13,7 +13,7 @@ use tutti_capi::prelude::{
 };
 use tutti_core::attribute::Value;
 use tutti_core::error::SUCCESS;
-use tutti_core::handle::{Handle, Kind};
+use tutti_core::handle::{DatatypeHandle, Handle, Kind};
 
 use crate::c::{Datatype, ErrorCode, Keyval, Status, is_dup_fn};
 
@@ -27,15 +27,16 @@ fn neutral(code: ErrorCode) -> i32 {
     code.load()
 }
 
+/// Fortran's differs only in its `Type`.
 #[repr(transparent)]
-pub struct UserFn<Count>(Option<extern "C-unwind" fn(*const u8, *mut u8, &mut Count, &mut Datatype)>);
+pub struct UserFn<Count, Type = Datatype>(Option<extern "C-unwind" fn(*const u8, *mut u8, &mut Count, &mut Type)>);
 
-impl<Count: CValue<i64> + 'static> UserFn<Count> {
+impl<Count: CValue<i64> + 'static, Type: CValue<DatatypeHandle> + 'static> UserFn<Count, Type> {
     pub fn wrap(self, name: &str) -> Result<UserFunction> {
         let function = self.0.ok_or_else(|| null_argument(name))?;
         Ok(UserFunction {
             call: Box::new(move |input, output, count, datatype| {
-                function(input, output, &mut Count::store(count as i64), &mut CValue::store(datatype));
+                function(input, output, &mut Count::store(count as i64), &mut Type::store(datatype));
             }),
             max_count: (1 << (8 * size_of::<Count>() - 1)) - 1,
         })

@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 
 use crate::constants::Constant;
+use crate::join;
 use crate::kind::Shape;
 use crate::table::{Direction, Form, Function, Length, Needs, Parameter};
 
@@ -195,8 +196,4 @@ impl EntryPoint<'_> {
         };
         format!("array_length({name}.into(), {name:?}, Class::{class})?")
     }
-}
-
-fn join(items: impl Iterator<Item = String>) -> String {
-    items.collect::<Vec<_>>().join(", ")
 }

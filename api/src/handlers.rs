@@ -11,18 +11,20 @@ use crate::table::{Direction, Function, Length, Needs, Parameter};
 pub fn implemented<'a>(functions: &'a [Function], sources: &Path) -> io::Result<Vec<&'a Function>> {
     let mut found = Vec::new();
     for chapter in functions.chunk_by(|one, next| one.chapter == next.chapter) {
-        let module = sources.join(chapter[0].chapter);
-        let text = read_all(&module.with_extension("rs"))? + &read_all(&module)?;
-        let names: HashSet<&str> = text.lines().filter_map(defined_name).collect();
-        found.extend(chapter.iter().filter(|function| names.contains(function.handler_name().as_str())));
+        let names = defined_in(&sources.join(chapter[0].chapter))?;
+        found.extend(chapter.iter().filter(|function| names.contains(&function.handler_name())));
     }
     Ok(found)
 }
 
 /// The names of the handlers that have a short path.
 pub fn with_short_path(sources: &Path) -> io::Result<HashSet<String>> {
-    let module = sources.join("short");
-    let text = read_all(&module.with_extension("rs"))? + &read_all(&module)?;
+    defined_in(&sources.join("short"))
+}
+
+/// `module` is a file without its extension, or a folder.
+fn defined_in(module: &Path) -> io::Result<HashSet<String>> {
+    let text = read_all(&module.with_extension("rs"))? + &read_all(module)?;
     Ok(text.lines().filter_map(defined_name).map(Into::into).collect())
 }
 

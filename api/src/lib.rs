@@ -24,3 +24,7 @@ pub mod kind;
 pub mod modules;
 pub mod shmem;
 pub mod table;
+
+fn join(items: impl Iterator<Item = String>) -> String {
+    items.collect::<Vec<_>>().join(", ")
+}

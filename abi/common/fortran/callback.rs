@@ -7,7 +7,7 @@
 use tutti_capi::arguments::{CValue, null_argument};
 use tutti_capi::prelude::{
     CancelCallback, ConversionCallback, Copying, DeleteCallback, ErrorCallback, ExtentCallback, FreeCallback,
-    QueryCallback, Result, UserFunction,
+    QueryCallback, Result,
 };
 use tutti_core::error::SUCCESS;
 use tutti_core::handle::{Handle, kind};
@@ -18,8 +18,8 @@ use super::value::{Integer, abi_code, assign, value_of};
 use crate::c;
 use crate::f::Kind;
 
-pub type user_fn = UserFn<i32>;
-pub type user_fn_c = UserFn<i64>;
+pub type user_fn = c::UserFn<i32, Datatype>;
+pub type user_fn_c = c::UserFn<i64, Datatype>;
 pub type copy_fn = CopyFn<kind::Comm, i32>;
 pub type comm_copy_attr_fn = CopyFn<kind::Comm, isize>;
 pub type type_copy_attr_fn = CopyFn<kind::Datatype, isize>;
@@ -38,21 +38,6 @@ pub type datarep_extent_fn_c = datarep_extent_fn;
 
 type Code = c::ErrorCode;
 type Datatype = Integer<kind::Datatype>;
-
-#[repr(transparent)]
-pub struct UserFn<Count>(Option<extern "C-unwind" fn(*const u8, *mut u8, &mut Count, &mut Datatype)>);
-
-impl<Count: CValue<i64> + 'static> UserFn<Count> {
-    pub fn wrap(self, name: &str) -> Result<UserFunction> {
-        let function = self.0.ok_or_else(|| null_argument(name))?;
-        Ok(UserFunction {
-            call: Box::new(move |input, output, count, datatype| {
-                function(input, output, &mut Count::store(count as i64), &mut CValue::store(datatype));
-            }),
-            max_count: usize::MAX >> (usize::BITS as usize + 1 - 8 * size_of::<Count>()),
-        })
-    }
-}
 
 type Copier<K, W> = extern "C-unwind" fn(&mut Integer<K>, &mut c::Keyval, &mut W, &mut W, &mut W, &mut i32, &mut Code);
 

@@ -1,10 +1,10 @@
 //! The procedure that converts a Fortran call's arguments.
 
-use super::{handle_kind, join};
+use super::handle_kind;
 use crate::constants::Constant;
-use crate::entry_points;
 use crate::kind::Shape;
 use crate::table::{Direction, Form, Function, Length, Parameter};
+use crate::{entry_points, join};
 
 pub struct Body<'a> {
     pub function: &'a Function,

@@ -40,7 +40,3 @@ fn has_choice_buffer(function: &Function) -> bool {
 fn handle_kind(parameter: &Parameter) -> Option<&'static str> {
     parameter.kind.neutral.strip_suffix("Handle")
 }
-
-fn join(items: impl Iterator<Item = String>) -> String {
-    items.collect::<Vec<_>>().join(", ")
-}

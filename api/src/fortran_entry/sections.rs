@@ -1,7 +1,8 @@
 //! The `mpi_f08` procedure that takes array descriptors, and chooses what becomes of a section that has gaps.
 
 use super::body::Body;
-use super::{handle_kind, join};
+use super::handle_kind;
+use crate::join;
 use crate::kind::Shape;
 use crate::table::{Direction, Length, Parameter};
 

@@ -24,7 +24,7 @@ enum Binding {
 
 /// `mpif.h`. Its lines start in column 7 and end by column 72, so both source forms read it.
 pub fn header(constants: &[Constant]) -> String {
-    include_str!("../fortran/mpif.h.in")
+    include_str!("../../fortran/mpif.h.in")
         .replace("@CONSTANTS@\n", &data::constants(constants, Binding::Integers))
         .replace("@SENTINELS@\n", &data::sentinels(Binding::Integers))
         .replace("@CALLBACKS@\n", &callbacks::predefined(constants, Binding::Integers))
@@ -41,11 +41,11 @@ pub fn sources(constants: &[Constant], functions: &[Function]) -> Vec<File> {
             .replace("@CALLBACKS@\n", &callbacks::predefined(constants, binding))
             .replace("@INTERFACES@\n", &interfaces::all(functions, binding))
     };
-    let types = data::for_each_handle(include_str!("../fortran/mpi_f08_types.f90.in"));
+    let types = data::for_each_handle(include_str!("../../fortran/mpi_f08_types.f90.in"));
     vec![
         File { name: "mpi_f08_types.f90", text: types },
-        File { name: "mpi.f90", text: module(include_str!("../fortran/mpi.f90.in"), Binding::Integers) },
-        File { name: "mpi_f08.f90", text: module(include_str!("../fortran/mpi_f08.f90.in"), Binding::F08) },
+        File { name: "mpi.f90", text: module(include_str!("../../fortran/mpi.f90.in"), Binding::Integers) },
+        File { name: "mpi_f08.f90", text: module(include_str!("../../fortran/mpi_f08.f90.in"), Binding::F08) },
         File { name: "mpif_sizeof.f90", text: data::sizeof_procedures() },
     ]
 }
