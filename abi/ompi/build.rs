@@ -18,7 +18,7 @@ fn main() -> io::Result<()> {
     fs::write(folder.join("modules.rs"), modules::generate(Abi::OpenMpi, &handles))?;
     let functions = table::functions();
     let persistent = functions.iter().filter(|it| it.name.ends_with("_init") && it.parameter("info").is_some());
-    let collectives = persistent.filter(|it| it.chapter == "collective" || it.name.starts_with("Neighbor_"));
+    let collectives = persistent.filter(|it| it.chapter == "collective");
     fs::write(folder.join("aliases.rs"), String::from_iter(collectives.map(entry_points::extension_alias)))
 }
 

@@ -7,10 +7,12 @@
 //! Wtime() -> double unlocked
 //! ```
 //!
-//! A parameter is `NAME: [large_only] [out|inout|ref] KIND`, with [`kind`] listing the kinds. `ref` is an input that C
-//! passes by address. An array has brackets, which hold the parameter or constant that gives its length, if one does.
+//! A parameter is `NAME: [large_only] [optional] [out|inout|ref] KIND`, with [`kind`] listing the kinds. `ref` is an
+//! input that C passes by address, and an `optional` pointer may be null.
+//! An array has brackets, which hold the parameter or constant that gives its length, if one does.
 //! A function has a `_c` form when one of its kinds is wider there; a `large_only` parameter exists only in that form.
 //! A function needs MPI to be open, unless it is marked `anytime`, or `unlocked`, which also does not take the lock.
+//! One marked `tool` belongs to `MPI_T`, whose errors reach no handler.
 //! The handler of a function marked `sized` takes `large: bool`, which says whether the `_c` form was called.
 #![forbid(unsafe_code)]
 

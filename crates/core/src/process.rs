@@ -92,6 +92,7 @@ pub fn enter_alone<R>(work: impl FnOnce(&Process) -> Option<R>) -> Option<R> {
     work(unsafe { entered() })
 }
 
+/// `Process` has no `Default`, because [`Process::forever`] relies on there being no other.
 #[cold]
 #[inline(never)]
 fn build() {

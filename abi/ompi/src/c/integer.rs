@@ -72,7 +72,7 @@ impl CValue<i32> for SplitType {
             own::OMPI_COMM_TYPE_L3CACHE => Split::Cache3,
             own::OMPI_COMM_TYPE_SOCKET => Split::Package,
             own::OMPI_COMM_TYPE_NUMA => Split::Numa,
-            // All processes run on one machine.
+            // Tutti knows no part of a cluster between a socket and a node, and none above.
             own::OMPI_COMM_TYPE_BOARD..=own::OMPI_COMM_TYPE_CLUSTER => Split::Shared,
             other => return coded::SplitType(other).load(),
         };

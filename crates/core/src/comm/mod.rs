@@ -18,7 +18,6 @@ use tutti_engine::{Channel, Context};
 
 pub(crate) use self::hardware::LEVELS;
 pub(crate) use self::inter::{announce, remote_group};
-pub use self::rendezvous::MAX_STRING_TAG;
 pub use self::split_type::SplitType;
 use crate::attribute::Attributes;
 use crate::errhandler::{ErrorOwner, Slot};
@@ -152,11 +151,6 @@ impl Comm {
     #[inline(always)]
     pub fn coll(&self) -> &Team {
         &self.team
-    }
-
-    #[inline(always)]
-    pub fn runtime(&self) -> &Rc<Runtime> {
-        &self.runtime
     }
 
     #[inline(always)]

@@ -11,7 +11,7 @@ use crate::error::{Class, Error, Result};
 use crate::group::Members;
 
 /// `MPI_MAX_STRINGTAG_LEN`.
-pub const MAX_STRING_TAG: usize = 1024;
+const MAX_STRING_TAG: usize = 1024;
 
 /// Keep these spots apart from the contexts that are derived with counts.
 const NUMBERED: u64 = u64::from_be_bytes(*b"numbered");

@@ -123,11 +123,8 @@ impl Process {
             }
             opened => opened,
         });
-        opened.map_err(|error| match spans_nodes && error.code() == Error::new(Class::NoSuchFile, "").code() {
-            true => Error::new(
-                Class::NoSuchFile,
-                format!("{}\nRank 0 has it. Do all nodes mount its folder?", error.cause()),
-            ),
+        opened.map_err(|error| match spans_nodes && error.class() == Class::NoSuchFile {
+            true => error.with_note("Rank 0 has it. Do all nodes mount its folder?"),
             false => error,
         })
     }

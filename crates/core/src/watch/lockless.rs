@@ -26,7 +26,7 @@ pub(crate) fn turn_on() {
     IS_ON.store(true, Relaxed);
 }
 
-/// Is timed until it is dropped. A call that may be the first to open the runtime needs one even unless [`is_on`].
+/// Is timed until it is dropped. A call that may be the first to open the runtime needs one also without [`is_on`].
 pub struct Call(());
 
 impl Call {
