@@ -84,7 +84,7 @@ impl OutString {
         Ok(len as i32)
     }
 
-    /// `length`, the argument `name`, comes in as the buffer's size, and goes out as the size that the whole text needs.
+    /// `length`, the argument `name`, comes in as the buffer's size, and goes out as the size that `text` needs.
     pub fn write_sized(self, text: &[u8], length: &mut i32, name: &str) -> Result<()> {
         self.with_capacity(array_length((*length).into(), name, Class::Arg)?).write(text)?;
         *length = text.len() as i32 + 1;

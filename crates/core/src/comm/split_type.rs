@@ -27,7 +27,7 @@ pub enum SplitType {
     HardwareUnguided = 222,
     HardwareGuided = 223,
     ResourceGuided = 224,
-    // Open MPI's own types, in the order of the parts in `LEVELS`. A process that is bound within no such part ends up alone.
+    // Open MPI's own types, in the order of the parts in `LEVELS`. A process bound within none ends up alone.
     Package = 0x7475_0000,
     Numa,
     Cache3,

@@ -161,7 +161,7 @@ impl Type {
         Ok((*combiner, envelope))
     }
 
-    /// The numeric arguments that made the type, as the program's ABI has them. Fails unless all arguments fit in `room`.
+    /// The numeric arguments that made the type, as the program's ABI has them, if all arguments fit in `room`.
     pub fn contents(&self, form: Form, room: Envelope) -> Result<Contents> {
         let (combiner, needed) = self.envelope(form)?;
         if combiner == Combiner::Named {
