@@ -2,12 +2,14 @@
 
 #![deny(unsafe_code)]
 
+mod accessories;
 mod draft;
 mod fault;
 mod info;
 mod inspect;
 mod mpi;
 mod mpiexec;
+mod names;
 mod profile;
 mod program;
 mod progress;
@@ -15,15 +17,17 @@ mod report;
 mod sim;
 mod substitution;
 mod tune;
+mod usage;
 mod wrapper;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::fault::Result;
+use crate::names::Role;
 use crate::wrapper::Language;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -59,6 +63,8 @@ enum Command {
     /// Measure this machine, and write the thresholds and algorithms that later jobs use
     Tune(tune::Request),
     #[command(hide = true)]
+    Accessories { prefix: PathBuf },
+    #[command(hide = true)]
     Explain,
     #[command(hide = true)]
     Locate,
@@ -89,25 +95,16 @@ fn main() -> ExitCode {
 
 fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
     let after = |count| words.get(count..).unwrap_or_default();
-    // Distributions add a suffix, as in mpicc.tutti.
-    match name.split('.').next().unwrap_or(name) {
-        "mpiexec" | "mpirun" | "oshrun" | "shmemrun" => return mpiexec::run(name, after(1)),
-        "smpicc" => return wrapper::run(Language::C, &[&[SMPI_FLAG.into()], after(1)].concat()),
-        "smpicxx" => return wrapper::run(Language::Cxx, &[&[SMPI_FLAG.into()], after(1)].concat()),
-        "smpirun" => return sim::run(name, &words[..1], after(1)),
-        "mpicc" | "oshcc" | "shmemcc" => return wrapper::run(Language::C, after(1)),
-        "mpicxx" | "mpic++" | "mpiCC" | "oshc++" | "oshcxx" | "oshCC" | "shmemc++" | "shmemcxx" | "shmemCC" => {
-            return wrapper::run(Language::Cxx, after(1));
-        }
-        "mpifort" | "mpif90" | "mpif77" | "smpif90" | "smpiff" => return wrapper::run(Language::Fortran, after(1)),
-        _ => {}
+    match names::role_of(name) {
+        Some(Role::Launcher) => return mpiexec::run(name, after(1)),
+        Some(Role::Simulator) => return sim::run(name, &words[..1], after(1)),
+        Some(Role::Wrapper(language)) => return wrapper::run(language, after(1)),
+        Some(Role::SmpiWrapper(language)) => return wrapper::run(language, &[&[SMPI_FLAG.into()], after(1)].concat()),
+        None => {}
     }
     // These take flags with one dash, so clap must not see their arguments.
-    let parsed = if words.get(1).is_some_and(|word| ["run", "sim", "cc", "cxx", "fort"].iter().any(|it| word == it)) {
-        &words[..2]
-    } else {
-        words
-    };
+    let has_role = words.get(1).and_then(|word| names::role_of_subcommand(word.to_str()?)).is_some();
+    let parsed = if has_role { &words[..2] } else { words };
     match Tutti::parse_from(parsed).command {
         Command::Run => mpiexec::run(name, after(2)),
         Command::Sim => sim::run(name, parsed, after(2)),
@@ -118,6 +115,7 @@ fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
         Command::Info(request) => info::run(&request),
         Command::Inspect(request) => inspect::run(&request),
         Command::Tune(request) => tune::run(&request),
+        Command::Accessories { prefix } => accessories::write(Tutti::command(), &prefix),
         Command::Explain => inspect::explain(),
         Command::Crashed { rank, pid, fields } => report::tell_of_crash(rank, pid, &fields),
         Command::Locate => inspect::locate(),

@@ -8,13 +8,33 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::fault::{Fault, Result, answer};
-use crate::{VERSION, program};
+use crate::usage::{Entry, Usage};
+use crate::{VERSION, names, program};
 
 const LIBRARY: &str = "mpi_abi";
 /// The object code of the Fortran modules. An install made without gfortran lacks it.
 const MODULE_LIBRARY: &str = "tutti_fortran";
 const FLAGS_THAT_DO_NOT_LINK: [&str; 6] = ["-c", "-E", "-S", "-M", "-MM", "-fsyntax-only"];
-const QUERIES: &str = "compile, link, command, incdirs, libdirs, libs or version";
+const COMPILER_FLAGS: [&str; 6] = ["-cc", "-cxx", "-CC", "-fc", "-f77", "-f90"];
+/// Whose variables name the compiler, as in `TUTTI_CC`. The first that is set counts.
+const OWNERS: [&str; 3] = ["TUTTI", "OMPI", "MPICH"];
+
+/// Its spellings, each of which may have one dash or two; its help; and its reply.
+type Query = (&'static str, &'static str, fn(&Call) -> Vec<OsString>);
+
+#[rustfmt::skip]
+const QUERIES: [Query; 10] = [
+    ("-show --showme", "Print the command without running it", |call| call.command(call.may_link())),
+    ("-compile-info -compile_info", "Print the command for compiling", |call| call.command(false)),
+    ("-link-info -link_info", "Print the command for linking", |call| call.command(true)),
+    ("--showme:compile -show-compile-info", "Print the flags for compiling", Call::compile_flags),
+    ("--showme:link -show-link-info", "Print the flags for linking", Call::link_flags),
+    ("--showme:command", "Print the compiler", |call| call.compiler.clone()),
+    ("--showme:incdirs", "Print the folder of the headers", |call| vec![call.headers.clone().into()]),
+    ("--showme:libdirs", "Print the folder of the libraries", |call| vec![call.libraries.clone().into()]),
+    ("--showme:libs", "Print the names of the libraries", |call| call.library_names().map(OsString::from).collect()),
+    ("--showme:version", "Print Tutti's version", |_| vec!["Tutti".into(), VERSION.into()]),
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {
@@ -23,22 +43,40 @@ pub enum Language {
     Fortran,
 }
 
+impl Language {
+    /// The variables that may name the compiler, and the compiler if none does.
+    fn compiler_settings(self) -> (Vec<String>, &'static str) {
+        let (suffixes, default) = match self {
+            Self::C => (&["CC"][..], "cc"),
+            Self::Cxx => (&["CXX"][..], "c++"),
+            Self::Fortran => (&["FC", "F90", "F77"][..], "gfortran"),
+        };
+        let names = |owner| suffixes.iter().map(move |suffix| format!("{owner}_{suffix}"));
+        (OWNERS.into_iter().flat_map(names).collect(), default)
+    }
+}
+
 pub fn run(language: Language, words: &[OsString]) -> Result<u8> {
     let own_path = program::own_path()?;
     let mut call = Call::new(language, own_path.ancestors().nth(2).unwrap_or(Path::new("/")));
+    if !call.libraries.join(format!("lib{LIBRARY}.so")).exists() {
+        return Err(lacks_library(&call.libraries));
+    }
     let mut query = None;
     for word in words {
         let text = word.to_str().unwrap_or_default();
         match text.split_once('=') {
-            Some(("-cc" | "-cxx" | "-CC" | "-fc" | "-f77" | "-f90", compiler)) if !compiler.trim().is_empty() => {
+            Some((flag, compiler)) if COMPILER_FLAGS.contains(&flag) && !compiler.trim().is_empty() => {
                 call.compiler = split(compiler)
             }
-            _ if is_query(text) => query = Some(text.trim_start_matches('-')),
-            _ => call.arguments.push(word.clone()),
+            _ => match find_query(text)? {
+                Some(found) => query = Some(found),
+                None => call.arguments.push(word.clone()),
+            },
         }
     }
-    if let Some(query) = query {
-        return answer(shell_line(&call.reply_to(query)?));
+    if let Some((_, _, reply)) = query {
+        return answer(shell_line(&reply(&call)));
     }
     // Without an input, as in `mpicc -v`, naming the library would make the compiler try to link.
     let has_input =
@@ -46,20 +84,56 @@ pub fn run(language: Language, words: &[OsString]) -> Result<u8> {
     let command = call.command(has_input && call.may_link());
     let compiler =
         program::find(&command[0], &env::var_os("PATH").unwrap_or("/usr/bin:/bin".into()), &[Path::new(".")])?;
-    if compiler.canonicalize().is_ok_and(|compiler| compiler == own_path) {
+    if compiler.canonicalize().is_ok_and(|compiler| is_tutti(&compiler, &own_path)) {
         return Err(Fault::usage(format!("the compiler {:?} is this wrapper; name a real one", command[0])));
     }
     let error = Command::new(&command[0]).args(&command[1..]).exec();
     Err(Fault::cannot(format_args!("run {:?}", command[0]), &error))
 }
 
-fn is_query(word: &str) -> bool {
-    let name = word.strip_prefix("--").or_else(|| word.strip_prefix('-')).unwrap_or_default();
-    let is_mpichs = |kind| name.strip_prefix(kind).is_some_and(|rest| rest == "-info" || rest == "_info");
-    matches!(name, "show" | "showme" | "show-compile-info" | "show-link-info")
-        || name.starts_with("showme:")
-        || is_mpichs("compile")
-        || is_mpichs("link")
+pub fn usage(command: &str, language: Language) -> Usage {
+    let (variables, default) = language.compiler_settings();
+    let source = match language {
+        Language::C => "C",
+        Language::Cxx => "C++",
+        Language::Fortran => "Fortran",
+    };
+    let choices = COMPILER_FLAGS.map(|flag| format!("{flag}=COMMAND")).join(" ");
+    let queries = QUERIES.iter().map(|(names, help, _)| Entry::new(names, "", help));
+    Usage {
+        command: command.into(),
+        arguments: "[FLAGS] [THE COMPILER'S ARGUMENTS]".into(),
+        purpose: format!("Compile and link {source} with Tutti's headers and library"),
+        details: format!("The compiler is {default}, unless a flag or one of {} names another.", variables.join(", ")),
+        entries: [Entry::new(&choices, "", "Use this compiler")].into_iter().chain(queries).collect(),
+        ..Usage::default()
+    }
+}
+
+fn lacks_library(folder: &Path) -> Fault {
+    let message = format!(
+        "cannot compile: {folder:?} has no lib{LIBRARY}.so, as after `cargo install`, which gives only the launcher. \
+         The headers and libraries for C and Fortran come with Tutti's wheel, tarball and .deb, and with \
+         `cargo xtask install`"
+    );
+    Fault { message, status: 1 }
+}
+
+/// In a wheel, the other names are not links but small programs beside the command.
+fn is_tutti(file: &Path, own_path: &Path) -> bool {
+    let name = file.file_name().and_then(OsStr::to_str);
+    file == own_path || file.parent() == own_path.parent() && name.and_then(names::role_of).is_some()
+}
+
+fn find_query(word: &str) -> Result<Option<&'static Query>> {
+    let Some(name) = word.strip_prefix("--").or_else(|| word.strip_prefix('-')) else { return Ok(None) };
+    let found = QUERIES.iter().find(|query| query.0.split(' ').any(|it| it.trim_start_matches('-') == name));
+    if found.is_none() && name.starts_with("showme:") {
+        let topics = QUERIES.iter().filter_map(|query| query.0.strip_prefix("--showme:")?.split(' ').next());
+        let topics = topics.collect::<Vec<_>>().join(", ");
+        return Err(Fault::usage(format!("unknown query --{name}: --showme: takes one of {topics}")));
+    }
+    Ok(found)
 }
 
 struct Call {
@@ -73,14 +147,8 @@ struct Call {
 
 impl Call {
     fn new(language: Language, prefix: &Path) -> Self {
-        let (suffixes, default) = match language {
-            Language::C => (&["CC"][..], "cc"),
-            Language::Cxx => (&["CXX"][..], "c++"),
-            Language::Fortran => (&["FC", "F90", "F77"][..], "gfortran"),
-        };
-        let names = |owner| suffixes.iter().map(move |suffix| format!("{owner}_{suffix}"));
-        let mut settings =
-            ["TUTTI", "OMPI", "MPICH"].into_iter().flat_map(names).filter_map(|name| env::var(name).ok());
+        let (variables, default) = language.compiler_settings();
+        let mut settings = variables.into_iter().filter_map(|name| env::var(name).ok());
         let compiler = split(settings.find(|value| !value.trim().is_empty()).as_deref().unwrap_or(default));
         Self {
             language,
@@ -131,22 +199,6 @@ impl Call {
         };
         [vec![joined("-L", &self.libraries)], rpath, self.library_names().map(|name| joined("-l", name)).collect()]
             .concat()
-    }
-
-    fn reply_to(&self, query: &str) -> Result<Vec<OsString>> {
-        Ok(match query {
-            "show" | "showme" => self.command(self.may_link()),
-            "compile-info" | "compile_info" => self.command(false),
-            "link-info" | "link_info" => self.command(true),
-            "showme:compile" | "show-compile-info" => self.compile_flags(),
-            "showme:link" | "show-link-info" => self.link_flags(),
-            "showme:command" => self.compiler.clone(),
-            "showme:incdirs" => vec![self.headers.clone().into()],
-            "showme:libdirs" => vec![self.libraries.clone().into()],
-            "showme:libs" => self.library_names().map(OsString::from).collect(),
-            "showme:version" => vec!["Tutti".into(), VERSION.into()],
-            _ => return Err(Fault::usage(format!("unknown query --{query}: --showme: takes {QUERIES}"))),
-        })
     }
 }
 

@@ -37,3 +37,11 @@ fn a_wrong_compiler_is_named() {
     expect("MPICH_CC=absent mpicc a.c", "mpicc: cannot run \"absent\": not found in PATH or the working directory");
     expect("TUTTI_CC=mpicc mpicc a.c", "mpicc: the compiler \"mpicc\" is this wrapper; name a real one");
 }
+
+#[test]
+fn the_lone_command_says_what_it_lacks() {
+    expect(
+        "rm -r prefix/lib; tutti cc a.c 2> said; echo $?; cut -d, -f1 said",
+        "1\ntutti: cannot compile: \"$HOME/prefix/lib\" has no libmpi_abi.so",
+    );
+}

@@ -44,7 +44,7 @@ pub fn run(name: &str, words: &[OsString]) -> Result<u8> {
 
 pub fn start(name: &str, options: Options) -> Result<u8> {
     match options.question {
-        Some(Question::Help) => answer(command_line::help(name, options.simulator.is_called)),
+        Some(Question::Help) => answer(help(name, options.simulator.is_called)),
         Some(Question::Settings) => answer(crate::sim::list_settings()),
         Some(Question::Version) => answer(format!("{name} (Tutti) {VERSION}\n")),
         None => {
@@ -52,6 +52,11 @@ pub fn start(name: &str, options: Options) -> Result<u8> {
             watchdog::guard(name, SUPERVISOR, |watchdog, signals| job::run(name, plan, None, watchdog, signals))
         }
     }
+}
+
+fn help(name: &str, is_simulator: bool) -> String {
+    let command = |subcommand| if name == "tutti" { format!("tutti {subcommand}") } else { name.into() };
+    if is_simulator { crate::sim::usage(&command("sim")) } else { command_line::usage(&command("run"), false) }.help()
 }
 
 /// Runs with no ranks of its own, for those that a singleton spawns. Standard input is the connection to it.

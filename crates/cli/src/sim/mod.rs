@@ -15,6 +15,7 @@ pub use setup::Simulation;
 
 use crate::fault::Result;
 use crate::mpiexec::{self, command_line};
+use crate::usage::Usage;
 
 /// `command` is how the user called the simulator, and `words` are what followed.
 pub fn run(name: &str, command: &[OsString], words: &[OsString]) -> Result<u8> {
@@ -26,6 +27,10 @@ pub fn run(name: &str, command: &[OsString], words: &[OsString]) -> Result<u8> {
         Some(count) => explore::run(name, command, words, options, count),
         None => mpiexec::start(name, options),
     }
+}
+
+pub fn usage(command: &str) -> Usage {
+    Usage { subcommands: vec![calibrate::usage(command)], ..command_line::usage(command, true) }
 }
 
 /// For `--help-cfg`.

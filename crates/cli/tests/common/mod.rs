@@ -48,6 +48,9 @@ fn without_pid(index: usize, piece: &str) -> &str {
 
 fn install(bin: &Path) {
     fs::create_dir_all(bin).unwrap();
+    // The wrappers only look whether it is there.
+    fs::create_dir(bin.with_file_name("lib")).unwrap();
+    fs::write(bin.with_file_name("lib/libmpi_abi.so"), "").unwrap();
     fs::hard_link(env!("CARGO_BIN_EXE_tutti"), bin.join("tutti")).unwrap();
     for name in ["mpiexec", "mpirun", "mpicc", "mpicxx", "mpic++"] {
         std::os::unix::fs::symlink("tutti", bin.join(name)).unwrap();

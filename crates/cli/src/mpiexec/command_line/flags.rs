@@ -6,6 +6,7 @@ use tutti_sys::topology::parse_cpu_list;
 
 use super::{Input, Parser, Question, simulator};
 use crate::fault::{Fault, Result};
+use crate::usage::{Entry, Usage};
 
 pub(super) struct Flag {
     /// Separated by spaces, as the peers spell them.
@@ -149,20 +150,14 @@ pub(super) fn find(spelling: &str, is_simulator: bool) -> Result<&'static Flag> 
     })
 }
 
-pub fn help(name: &str, is_simulator: bool) -> String {
-    let name = if is_simulator && name == "tutti" { "tutti sim" } else { name };
-    let purpose = if is_simulator { "Simulates an MPI job on a described cluster" } else { "Starts an MPI job" };
-    let mut text = format!(
-        "Usage: {name} [FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...\n\n\
-         {purpose}. Every flag may be spelt with one dash or two.\n\n"
-    );
-    for Flag { names, values, help, .. } in all(is_simulator) {
-        let form = format!("{} {values}", names.replace(' ', ", "));
-        let gap = if form.len() > 32 { format!("\n{:34}", "") } else { String::new() };
-        text += &format!("  {:32}{gap} {help}\n", form.trim_end());
+pub fn usage(command: &str, is_simulator: bool) -> Usage {
+    Usage {
+        command: command.into(),
+        arguments: "[FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...".into(),
+        purpose: if is_simulator { "Simulate an MPI job on a described cluster" } else { "Start an MPI job" }.into(),
+        details: "Every flag may be spelt with one dash or two.".into(),
+        entries: all(is_simulator).map(|flag| Entry::new(flag.names, flag.values, flag.help)).collect(),
+        subcommands: Vec::new(),
+        starts_program: true,
     }
-    if is_simulator {
-        text += "\n`tutti sim calibrate` measures this machine or a cluster, and writes its platform file.\n";
-    }
-    text
 }

@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 pub use files::split_words;
-pub use flags::help;
+pub use flags::usage;
 
 use super::hosts::Named;
 use crate::fault::{Fault, Result};

@@ -15,21 +15,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::fault::{Fault, Result, answer, say};
+use crate::mpiexec::command_line;
+use crate::usage::{Entry, Usage};
 
 /// Makes the command one of the ranks.
 const AS_RANK: &str = "--as-rank";
-
-const HELP: &str = "\
-Usage: tutti sim calibrate [-o FILE] [--force] [HOST FLAGS]
-
-Measures this machine, and writes a platform file for `tutti sim -platform FILE`. Given hosts, or in a Slurm
-allocation, it measures that cluster. It takes a few seconds, during which the hosts should be otherwise idle.
-
-  -o, --output FILE                The file to write (platform.xml); - for standard output
-  --force                          Replace the file if it exists
-  --host, --hostfile, -launcher, -launcher-exec, --nolocal, --mca, --param-file, -x, -genv, --timeout
-                                   As for mpiexec
-";
 
 /// The flags that go on to `mpiexec`, by how many values they take.
 const PASSED: [&str; 3] = [
@@ -50,7 +40,7 @@ pub fn run(name: &str, words: &[OsString]) -> Result<u8> {
     if words == [AS_RANK] {
         return rank::run();
     }
-    let Some(request) = parse(words)? else { return answer(HELP) };
+    let Some(request) = parse(words)? else { return answer(usage("tutti sim").help()) };
     if let Some(path) = &request.output {
         check_output(path, request.replaces)?;
     }
@@ -68,6 +58,34 @@ pub fn run(name: &str, words: &[OsString]) -> Result<u8> {
         "{}Wrote {path:?}. Predict with: tutti sim -platform {path:?} -np COUNT PROGRAM\n",
         file::summary(&machine)
     ))
+}
+
+/// `simulator` is the command that `calibrate` follows.
+pub fn usage(simulator: &str) -> Usage {
+    let own = [
+        Entry::new("-o --output", "FILE", "The file to write (platform.xml); - for standard output"),
+        Entry::new("--force", "", "Replace the file if it exists"),
+    ];
+    let passed = command_line::usage("mpiexec", false).entries.into_iter().filter_map(|mut entry| {
+        entry.names.retain(|name| value_count(name.trim_start_matches('-')).is_some());
+        (!entry.names.is_empty()).then(|| Entry { help: "As for mpiexec".into(), ..entry })
+    });
+    Usage {
+        command: format!("{simulator} calibrate"),
+        arguments: "[-o FILE] [--force] [HOST FLAGS]".into(),
+        purpose: "Measure this machine or a cluster, and write its platform file".into(),
+        details:
+            "The file is for `tutti sim -platform FILE`.\nGiven hosts, or in a Slurm allocation, it measures that \
+                  cluster. It takes a few seconds, during which the hosts\nshould be otherwise idle."
+                .into(),
+        entries: own.into_iter().chain(passed).collect(),
+        ..Usage::default()
+    }
+}
+
+/// `None` if the flag does not go on to `mpiexec`.
+fn value_count(flag: &str) -> Option<usize> {
+    PASSED.iter().position(|names| names.split(' ').any(|name| name == flag))
 }
 
 /// `None` asks for help.
@@ -92,8 +110,7 @@ fn parse(words: &[OsString]) -> Result<Option<Request>> {
             "force" => request.replaces = true,
             "o" | "output" => request.output = Some(value()?).filter(|path| path != "-").map(PathBuf::from),
             _ => {
-                let count = PASSED.iter().position(|names| names.split(' ').any(|name| name == flag));
-                let count = count.ok_or_else(|| unknown_flag(&text, flag))?;
+                let count = value_count(flag).ok_or_else(|| unknown_flag(&text, flag))?;
                 request.launch_flags.push(format!("-{flag}").into());
                 for _ in 0..count {
                     request.launch_flags.push(value()?);
