@@ -9,8 +9,9 @@ use tutti_api::modules::{self, File};
 use tutti_api::{constants, table};
 
 use crate::Result;
-use crate::install::{PACKAGE, replace};
-use crate::workspace::finish;
+use crate::files::{copy, create_folder, replace};
+use crate::install::PACKAGE;
+use crate::workspace::{finish, with_flags};
 
 const ARCHIVE: &str = "libtutti_fortran.a";
 const MODULES: [&str; 3] = ["mpi_f08_types.mod", "mpi.mod", "mpi_f08.mod"];
@@ -24,19 +25,20 @@ pub fn install(prefix: &Path, built: &Path) -> Result<()> {
     replace(&prefix.join("include/mpif.h"), |path| fs::write(path, modules::header(&constants)))?;
     let sources = modules::sources(&constants, &table::functions());
     let shipped = prefix.join("share/tutti/fortran");
-    fs::create_dir_all(&shipped).map_err(|error| format!("cannot create {}: {error}", shipped.display()))?;
+    create_folder(&shipped)?;
     for File { name, text } in &sources {
         replace(&shipped.join(name), |path| fs::write(path, text))?;
     }
 
     let compiler = env::var("TUTTI_FC").ok().filter(|name| !name.trim().is_empty()).unwrap_or("gfortran".into());
-    let Some(version) = command(&compiler).arg("--version").output().ok().filter(|done| done.status.success()) else {
+    let Some(version) = with_flags(&compiler).arg("--version").output().ok().filter(|done| done.status.success())
+    else {
         println!("Left out the Fortran modules mpi and mpi_f08: cannot run {compiler}");
         return Ok(());
     };
     let compiled = compile(&compiler, &version.stdout, &sources, &built.join("fortran"))?;
     for (folder, name) in MODULES.map(|name| ("include", name)).into_iter().chain([("lib", ARCHIVE)]) {
-        replace(&prefix.join(folder).join(name), |path| fs::copy(compiled.join(name), path).map(drop))?;
+        copy(&compiled.join(name), &prefix.join(folder).join(name))?;
     }
     let package = PACKAGE.replace("-lmpi_abi", "-ltutti_fortran -lmpi_abi");
     let install = |name| replace(&prefix.join(format!("lib/pkgconfig/{name}.pc")), |path| fs::write(path, &package));
@@ -56,7 +58,7 @@ fn compile(compiler: &str, version: &[u8], sources: &[File], cache: &Path) -> Re
     fs::create_dir_all(&scratch)?;
     for File { name, text } in sources {
         fs::write(scratch.join(name), text)?;
-        finish(command(compiler).current_dir(&scratch).args(FLAGS).arg(name), &format!("compiling {name}"))?;
+        finish(with_flags(compiler).current_dir(&scratch).args(FLAGS).arg(name), &format!("compiling {name}"))?;
     }
     let objects = sources.iter().map(|source| Path::new(source.name).with_extension("o"));
     finish(Command::new("ar").current_dir(&scratch).args(["rcs", ARCHIVE]).args(objects), "archiving the modules")?;
@@ -66,12 +68,4 @@ fn compile(compiler: &str, version: &[u8], sources: &[File], cache: &Path) -> Re
         renamed => renamed?,
     }
     Ok(folder)
-}
-
-/// The wrappers also take a compiler with flags of its own.
-fn command(compiler: &str) -> Command {
-    let mut words = compiler.split_whitespace();
-    let mut command = Command::new(words.next().unwrap_or_default());
-    command.args(words);
-    command
 }

@@ -2,22 +2,23 @@
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io, process};
+use std::process::Command;
+use std::{fs, io};
 
 use lexopt::{Arg, Parser};
 use tutti_api::abi::{self, Abi};
 use tutti_api::{constants, header, shmem, table};
 
-use crate::workspace::{Profile, cargo, finish};
+use crate::files::{Scratch, copy, create_folder, replace};
+use crate::workspace::{Profile, c_compiler, cargo, finish, source};
 use crate::{Result, audit, fortran};
 
-/// Meson takes the C++ wrapper with the highest version, so every name must hide that of another MPI.
-const COMMAND_NAMES: &str = "mpiexec mpirun mpicc mpicxx mpic++ mpiCC mpifort mpif90 mpif77 \
-                             oshrun oshcc oshc++ oshcxx oshCC shmemrun shmemcc shmemc++ shmemcxx shmemCC \
-                             smpirun smpicc smpicxx smpif90 smpiff";
 /// CMake asks for `mpi-`, and Meson for `ompi-`.
 const PACKAGE_NAMES: [&str; 9] =
     ["tutti", "mpi", "mpi-c", "mpi-cxx", "ompi-c", "ompi-cxx", "oshmem", "oshmem-c", "oshmem-cxx"];
+/// Within the prefix.
+pub const DOCUMENTS: &str = "share/doc/tutti";
+pub const MODULE_FILE: &str = "share/modulefiles/tutti";
 
 pub const PACKAGE: &str = concat!(
     "prefix=${pcfiledir}/../..\n",
@@ -55,7 +56,7 @@ fn named_abi(name: &str) -> Result<&'static str> {
 pub fn install(prefix: &Path, profile: Profile, only: &[&str]) -> Result<()> {
     // Before the build, so that a prefix which cannot be written is refused at once.
     for folder in ["bin", "include/mpp", "include/smpi", "lib/pkgconfig"].map(|folder| prefix.join(folder)) {
-        fs::create_dir_all(&folder).map_err(|error| format!("cannot create {}: {error}", folder.display()))?;
+        create_folder(&folder)?;
     }
     let abis = || abi::ALL.iter().filter(|abi| only.is_empty() || only.contains(&abi.name));
     let packages = abis().map(Abi::package).chain(["tutti-cli".into()]).map(|package| format!("--package={package}"));
@@ -72,26 +73,35 @@ pub fn install(prefix: &Path, profile: Profile, only: &[&str]) -> Result<()> {
     for name in PACKAGE_NAMES {
         replace(&prefix.join(format!("lib/pkgconfig/{name}.pc")), |path| fs::write(path, PACKAGE))?;
     }
-    let auditor = audit::build()?;
-    replace(&prefix.join(audit::INSTALLED), |path| fs::copy(auditor, path).map(drop))?;
-    let preload = audit::build_preload()?;
-    replace(&prefix.join(audit::INSTALLED_PRELOAD), |path| fs::copy(preload, path).map(drop))?;
+    copy(&audit::build()?, &prefix.join(audit::INSTALLED))?;
+    copy(&audit::build_preload()?, &prefix.join(audit::INSTALLED_PRELOAD))?;
     fortran::install(prefix, &built)?;
     replace(&prefix.join(audit::INSTALLED_SUPPRESSIONS), |path| fs::write(path, audit::SUPPRESSIONS))?;
-    replace(&prefix.join("bin/tutti"), |path| fs::copy(built.join("tutti"), path).map(drop))?;
-    COMMAND_NAMES.split(' ').try_for_each(|name| replace(&prefix.join("bin").join(name), |path| symlink("tutti", path)))
+    for name in ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs"] {
+        copy(&source(name), &prefix.join(DOCUMENTS).join(name))?;
+    }
+    copy(&source("packaging/modulefile.tcl"), &prefix.join(MODULE_FILE))?;
+    install_command(&built.join("tutti"), prefix)
+}
+
+/// With its other names, its man pages and its completions.
+fn install_command(tutti: &Path, prefix: &Path) -> Result<()> {
+    copy(tutti, &prefix.join("bin/tutti"))?;
+    let accessories = Scratch::new("accessories")?;
+    finish(Command::new(tutti).arg("accessories").arg(accessories.path()), "writing the man pages")?;
+    copy(accessories.path(), prefix)
 }
 
 fn install_libraries(abi: &Abi, built: &Path, folder: &Path) -> Result<()> {
     let core = folder.join(abi.core);
-    replace(&core, |path| fs::copy(built.join(abi.built), path).map(drop))?;
+    copy(&built.join(abi.built), &core)?;
     abi.links.iter().try_for_each(|name| replace(&folder.join(name), |path| symlink(abi.core, path)))?;
     abi.thin.iter().try_for_each(|name| replace(&folder.join(name), |path| link_thin_library(name, &core, path)))
 }
 
 /// An empty library that answers to `soname` and loads `core` from its own folder.
-fn link_thin_library(soname: &str, core: &Path, output: &Path) -> io::Result<()> {
-    let mut compiler = process::Command::new(env::var_os("CC").unwrap_or_else(|| "cc".into()));
+pub fn link_thin_library(soname: &str, core: &Path, output: &Path) -> io::Result<()> {
+    let mut compiler = c_compiler();
     compiler.args(["-shared", "-nostdlib", "-Wl,--no-as-needed,-z,noexecstack,--disable-new-dtags,-rpath,$ORIGIN"]);
     compiler.arg(format!("-Wl,-soname,{soname}")).arg("-o").arg(output).arg(core);
     finish(&mut compiler, "linking").map_err(|error| io::Error::other(error.to_string()))
@@ -100,14 +110,4 @@ fn link_thin_library(soname: &str, core: &Path, output: &Path) -> io::Result<()>
 fn standard_header() -> String {
     let constants = constants::parse(include_str!("../../abi/standard/constants.txt"));
     header::generate(include_str!("../../abi/standard/mpi.h.in"), &constants, &table::functions())
-}
-
-/// Renames a new file into place, so that running jobs keep the old one whole.
-pub fn replace(path: &Path, create: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
-    let temporary = path.with_file_name(format!(".tutti-install-{}", process::id()));
-    create(&temporary).and_then(|()| fs::rename(&temporary, path)).map_err(|error| {
-        // It may never have been created.
-        let _ = fs::remove_file(&temporary);
-        format!("cannot install {}: {error}", path.display()).into()
-    })
 }

@@ -1,9 +1,12 @@
-//! Builds, installs, runs and tests Tutti.
+//! Builds, installs, packages, runs and tests Tutti.
 #![forbid(unsafe_code)]
 
 mod audit;
+mod dist;
+mod files;
 mod fortran;
 mod install;
+mod licences;
 mod run;
 mod test;
 mod workspace;
@@ -20,10 +23,12 @@ Usage: cargo xtask COMMAND
 
   run [--dev] [-n RANKS] PROGRAM [ARGUMENT..]  Build Tutti and run a C or C++ file, or a binary, on it
   install --prefix DIR [--dev] [--only ABI]..  Build Tutti and install it in DIR, which may be moved later
+  dist [--out DIR] [--dev] [--only KIND]..     Build Tutti and package it in DIR (target/dist): wheel, tarball and deb
+       [--from PREFIX]                         Package what install has put in PREFIX, without building
   test [--release] [--no-skips] [FILTER..]     Run the tests; with --no-skips, a missing optional package fails
   handlers CHAPTER                             Print the handlers' signatures for api/table/CHAPTER.txt
 
---dev builds faster and runs slower. --only leaves out the other ABIs: standard, mpich or ompi.";
+--dev builds faster and runs slower. --only leaves out the other kinds, or the other ABIs: standard, mpich or ompi.";
 
 fn main() -> ExitCode {
     dispatch(&mut Parser::from_env()).unwrap_or_else(|error| {
@@ -37,6 +42,7 @@ fn dispatch(parser: &mut Parser) -> Result<ExitCode> {
         Some(Arg::Value(command)) => match command.to_str() {
             Some("run") => return run::command(parser),
             Some("install") => install::command(parser)?,
+            Some("dist") => dist::command(parser)?,
             Some("test") => test::command(parser)?,
             Some("handlers") => print_handlers(&parser.value()?.to_string_lossy())?,
             Some("help") => println!("{USAGE}"),
