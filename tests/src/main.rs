@@ -16,6 +16,7 @@ mod daemons;
 mod faults;
 mod fortran;
 mod inspect;
+mod installing;
 mod interface;
 mod job;
 mod mpich_abi;
@@ -59,6 +60,8 @@ fn main() -> ExitCode {
         simulated_times::trials(),
         tuning::trials(),
         ucc::trials(),
+        // Last, since their builds would starve the others.
+        installing::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
 }

@@ -3,6 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 
 use libtest_mimic::{Completion, Trial};
 use tempfile::TempDir;
@@ -17,6 +18,8 @@ pub enum Need {
         package: String,
     },
     PythonModule(&'static str),
+    /// A requirement, whose wheel pip fetches into [`wheel_folder`].
+    Wheel(&'static str),
     ReferenceHeader,
     /// A file of a package, and how to get it.
     Installed {
@@ -49,6 +52,9 @@ impl Need {
                 let import = Command::new("python3").args(["-c", &format!("import {name}")]).output();
                 (!import.is_ok_and(|import| import.status.success())).then(|| format!("pip install {name}"))
             }
+            Self::Wheel(requirement) => {
+                (!fetch_wheel(requirement)).then(|| format!("let `python3 -m pip download {requirement}` succeed"))
+            }
             Self::Installed { file, remedy } => (!file.is_file()).then(|| (*remedy).into()),
             Self::NetworkNamespace => {
                 let attempt = Command::new("unshare").args(["-rn", "true"]).output();
@@ -58,6 +64,22 @@ impl Need {
                 .then(|| "install conda-forge's mpich and set TUTTITEST_MPI_ABI_H to its include/mpi_abi.h".into()),
         }
     }
+}
+
+pub fn wheel_folder() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("wheels")
+}
+
+/// Asks the index only for what an earlier run has not fetched.
+fn fetch_wheel(requirement: &str) -> bool {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
+    ["--no-index", "--retries=1"].iter().any(|flag| {
+        let mut pip = Command::new("python3");
+        pip.args(["-m", "pip", "download", "--only-binary=:all:", flag, requirement]);
+        pip.arg("--dest").arg(wheel_folder()).arg("--find-links").arg(wheel_folder());
+        pip.output().is_ok_and(|done| done.status.success())
+    })
 }
 
 pub fn reference_header() -> PathBuf {
