@@ -115,7 +115,9 @@ impl<'a> Walk<'a> {
                 let ([x1, y1, z1], [x2, y2, z2]) = (topology.coordinates_of(exit)?, topology.coordinates_of(entry)?);
                 self.join(from, exit)?;
                 star.route(first.index, last.index, self.links);
-                self.distance += ((x1 - x2).hypot(y1 - y2) + z1.abs() + z2.abs()) / 1000.0;
+                // `hypot` would make the packages need glibc 2.35, which RHEL 9 lacks.
+                let across = ((x1 - x2).powi(2) + (y1 - y2).powi(2)).sqrt();
+                self.distance += (across + z1.abs() + z2.abs()) / 1000.0;
                 self.join(entry, to)?;
             }
             Routing::None if from == to => {}
