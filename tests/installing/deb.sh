@@ -15,4 +15,4 @@ outside=$(cd root && find . -path ./usr/lib/tutti -prune -o -not -type d -print)
 compiles_and_runs root/usr/bin .tutti
 prints 'on 4 ranks.*correct' root/usr/bin/tutti run -n 4 ./heat 32 10
 prints '^\.TH MPIEXEC 1' zcat root/usr/share/man/man1/mpiexec.tutti.1.gz
-prints 'The Tutti contributors' cat root/usr/share/doc/tutti-mpi/copyright
+grep 'The Tutti contributors' root/usr/share/doc/tutti-mpi/copyright

@@ -7,6 +7,6 @@ mv tutti-*-linux-"$(uname -m)" 'a new place'
 compiles_and_runs 'a new place/bin'
 ls 'a new place'/share/doc/tutti/{LICENSE-APACHE,LICENSE-MIT,README.md,docs/installing.md}
 notices='a new place/share/doc/tutti/THIRD-PARTY-NOTICES'
-prints '^libc v.*, LICENSE-MIT$' cat "$notices"
+grep '^libc v.*, LICENSE-MIT$' "$notices"
 # Only the tests use this one.
-[[ $(<"$notices") != *proptest* ]]
+[[ -z $(grep proptest "$notices") ]]

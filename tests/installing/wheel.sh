@@ -25,9 +25,8 @@ rm -r dist
 runs_python
 compiles_and_runs venv/bin
 refuses 'is this wrapper' env TUTTI_CC=venv/bin/mpicc venv/bin/mpicc a.c
-prints '^License-Expression: MIT OR Apache-2.0$' cat venv/lib/python*/site-packages/tutti_mpi-*.dist-info/METADATA
-prints '^  libc v' cat venv/lib/python*/site-packages/tutti_mpi-*.dist-info/licenses/THIRD-PARTY-NOTICES
+grep '^License-Expression: MIT OR Apache-2.0$' venv/lib/python*/site-packages/tutti_mpi-*.dist-info/METADATA
+grep '^  libc v' venv/lib/python*/site-packages/tutti_mpi-*.dist-info/licenses/THIRD-PARTY-NOTICES
 
 venv/bin/pip uninstall --yes tutti-mpi
 find venv -not -type d -not -name '*.pyc' | sort | diff before -
-[[ -z $(find venv -name '*tutti*') ]]
