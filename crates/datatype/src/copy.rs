@@ -3,17 +3,14 @@
 use std::ptr::copy_nonoverlapping;
 
 use crate::layout::Layout;
+#[cfg(target_arch = "x86_64")]
+use crate::medium;
 use crate::walk::{Visitor, step};
 
 /// Records with at most this many runs are copied a column at a time.
 const COLUMN_RUNS: usize = 16;
 /// Records per pass over the columns: enough to pay for choosing a loop, few enough to stay in the first-level cache.
 const COLUMN_HEIGHT: usize = 64;
-/// The lengths for `copy_medium`.
-#[cfg(target_arch = "x86_64")]
-const LEAST_LOOPED: usize = 2 << 10;
-#[cfg(target_arch = "x86_64")]
-const MOST_LOOPED: usize = 512 << 10;
 
 /// Calls `$loop` with a copy routine for `$len` bytes that has no branch or call if the length is small.
 macro_rules! with_copy {
@@ -123,46 +120,11 @@ pub(crate) unsafe fn copy_run(from: *const u8, to: *mut u8, len: usize) {
             17..=32 => copy_ends::<16>(from, to, len),
             4..8 => copy_ends::<4>(from, to, len),
             #[cfg(target_arch = "x86_64")]
-            LEAST_LOOPED..=MOST_LOOPED => copy_medium(from, to, len),
+            medium::LEAST..=medium::MOST => medium::copy(from, to, len),
             2..4 => copy_ends::<2>(from, to, len),
             1 => copy_nonoverlapping(from, to, 1),
             _ => copy_nonoverlapping(from, to, len),
         }
-    }
-}
-
-/// The C library may copy these lengths with `rep movsb`. On AMD's processors that takes two to three times as long as
-/// a loop when the lines come from a core with another last-level cache.
-#[cfg(target_arch = "x86_64")]
-#[inline(never)]
-unsafe fn copy_medium(from: *const u8, to: *mut u8, len: usize) {
-    // Only AMD has SSE4a.
-    let loops = is_x86_feature_detected!("sse4a") && is_x86_feature_detected!("avx2");
-    // SAFETY: the caller vouches for both sides, and the processor has AVX2 if the loop runs.
-    unsafe { if loops { copy_lines(from, to, len) } else { copy_nonoverlapping(from, to, len) } }
-}
-
-/// Copies at least one cache line's worth, with aligned stores except at the ends.
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2")]
-unsafe fn copy_lines(from: *const u8, to: *mut u8, len: usize) {
-    use std::arch::x86_64::__m256i;
-    use std::mem::MaybeUninit;
-
-    const LINE: usize = 64;
-    // SAFETY: every line lies within the `len` bytes that the caller vouches for. The stores are aligned, and volatile
-    // so that the compiler does not turn the loop into a call of the C library.
-    unsafe {
-        copy_nonoverlapping(from, to, LINE);
-        let mut at = to.addr().wrapping_neg() % LINE;
-        while at + LINE <= len {
-            let [low, high] = from.add(at).cast::<[MaybeUninit<__m256i>; 2]>().read_unaligned();
-            let line = to.add(at).cast::<MaybeUninit<__m256i>>();
-            line.write_volatile(low);
-            line.add(1).write_volatile(high);
-            at += LINE;
-        }
-        copy_nonoverlapping(from.add(len - LINE), to.add(len - LINE), LINE);
     }
 }
 
@@ -221,22 +183,5 @@ unsafe fn gather<const WORD: usize>(mut from: *mut u8, stride: isize, mut to: *m
             (from, to) = (word(per_line), to.add(64));
         }
         copy_strided((from, stride), (to, WORD as isize), WORD, count % per_line);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_run_of_some_pages_is_copied_exactly_at_any_alignment() {
-        let source: Vec<u8> = (0..5000).map(|index| (index % 251 + 1) as u8).collect();
-        for (start, len) in (0..70).flat_map(|start| [2047, 2048, 2049, 4096 + start].map(|len| (start, len))) {
-            let mut target = vec![0; source.len()];
-            // SAFETY: both ranges are within their vectors.
-            unsafe { copy_run(source[3..].as_ptr(), target[start..].as_mut_ptr(), len) };
-            assert_eq!(target[start..start + len], source[3..3 + len]);
-            assert!(target[..start].iter().chain(&target[start + len..]).all(|&byte| byte == 0));
-        }
     }
 }

@@ -13,6 +13,8 @@ mod datatype;
 mod digest;
 mod external;
 mod layout;
+#[cfg(target_arch = "x86_64")]
+mod medium;
 mod reduce;
 mod signature;
 mod walk;

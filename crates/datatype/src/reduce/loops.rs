@@ -2,6 +2,8 @@
 
 use std::mem::MaybeUninit;
 use std::ptr;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::compiler_fence;
 
 use super::Kernel;
 
@@ -55,6 +57,8 @@ pub(super) unsafe fn portable<T: Copy, C: Combine<T>>(left: *const u8, right: *c
             }
             ptr::copy_nonoverlapping(batch.as_ptr().cast::<u8>(), out.add(done).cast(), BATCH);
             done += lanes;
+            // Or the compiler vectorises across batches, with gathers that are ten times slower.
+            compiler_fence(SeqCst);
         }
         for index in done..count {
             out.add(index)
