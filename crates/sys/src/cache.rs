@@ -21,16 +21,3 @@ pub fn claim<T>(_address: *const T) {
         std::arch::asm!("prefetchw [{}]", in(reg) _address, options(nostack, preserves_flags, readonly));
     }
 }
-
-/// Lets `pauses` go by, and keeps later loads from starting meanwhile.
-#[inline(always)]
-pub fn hold_back(pauses: u32) {
-    if pauses != 0 {
-        (0..pauses).for_each(|_| std::hint::spin_loop());
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 has SSE2.
-        unsafe {
-            std::arch::x86_64::_mm_lfence();
-        }
-    }
-}

@@ -3,8 +3,6 @@
 use std::hint;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tutti_sys::cache;
-
 use super::consumer::Consumer;
 use super::seating::Seating;
 use super::segment::Segment;
@@ -34,12 +32,7 @@ impl Shm {
     /// Looks up to `looks` times at the inlet that `peer` uses, if it is on this node, and gives its oldest packet.
     #[inline(always)]
     pub fn await_packet(&mut self, peer: u32, looks: u32) -> Option<(Inlet<'_>, Packet)> {
-        let outlet = self.outlets.get_mut(peer)?;
-        let consumer = self.inlets.get_mut(outlet.inlet as usize)?;
-        let is_answer = outlet.producer.has_just_lent_shuttle() && looks > 1;
-        if is_answer {
-            cache::hold_back(outlet.patience.pauses());
-        }
+        let consumer = self.inlets.get_mut(self.outlets.get_mut(peer)?.inlet as usize)?;
         let mut misses = 0;
         let packet = loop {
             match consumer.peek() {
@@ -48,9 +41,6 @@ impl Shm {
             }
             hint::spin_loop();
         };
-        if is_answer {
-            outlet.patience.learn(misses);
-        }
         Some((Inlet { consumer, outlets: &mut self.outlets, segment: &self.segment }, packet?))
     }
 

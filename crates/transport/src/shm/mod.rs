@@ -9,7 +9,6 @@ mod copier;
 mod direct;
 mod doorbell;
 mod inlet;
-mod patience;
 mod producer;
 mod queue;
 mod seating;
@@ -30,7 +29,6 @@ use self::consumer::Consumer;
 pub use self::copier::{Copier, SMALLEST_BULK};
 pub use self::doorbell::Nap;
 pub use self::inlet::Inlet;
-use self::patience::Patience;
 use self::producer::Producer;
 use self::seating::Seating;
 use self::segment::{Desk, Segment};
@@ -72,7 +70,6 @@ struct Outlet {
     tenancy: Tenancy,
     copier: Copier,
     cell_judge: CellJudge,
-    patience: Patience,
     /// Which inlet this peer has moved to, or 0.
     inlet: u32,
     /// Whether this peer's memory can be reached directly, once that has been tried.
@@ -119,7 +116,6 @@ impl Shm {
             tenancy: Tenancy::Counting { packets: 0 },
             copier: Copier::default(),
             cell_judge: CellJudge::default(),
-            patience: Patience::default(),
             inlet: 0,
             is_reachable: None,
         };

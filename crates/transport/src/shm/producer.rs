@@ -23,8 +23,6 @@ pub struct Producer {
     held: u32,
     /// The mark of the cell that came last, which is the warmer one.
     newest_cell: u32,
-    /// The marks of what the last packet has handed over, until somebody asks.
-    lent: u32,
 }
 
 impl Producer {
@@ -32,8 +30,7 @@ impl Producer {
     /// `queue` must outlive the producer. If `is_alone`, it must be unused so far and have no other producer.
     pub unsafe fn new(queue: Queue, is_alone: bool) -> Self {
         let (produced, last_seen_consumed) = Default::default();
-        let (pairing, newest_cell) = (Pairing::NONE, CELLS[0]);
-        Self { queue, is_alone, produced, last_seen_consumed, pairing, held: 0, newest_cell, lent: 0 }
+        Self { queue, is_alone, produced, last_seen_consumed, pairing: Pairing::NONE, held: 0, newest_cell: CELLS[0] }
     }
 
     #[inline(always)]
@@ -61,12 +58,6 @@ impl Producer {
         }
     }
 
-    /// Whether the last packet went in the shuttle. Only the first to ask is told.
-    #[inline(always)]
-    pub fn has_just_lent_shuttle(&mut self) -> bool {
-        std::mem::take(&mut self.lent) & IN_SHUTTLE != 0
-    }
-
     #[inline(always)]
     pub fn holds_a_cell(&self) -> bool {
         self.held & IN_A_CELL != 0
@@ -91,7 +82,7 @@ impl Producer {
             let Some(end) = end else { return false };
             (self.queue.slot(end.packets.wrapping_sub(1)), end.packets, end)
         };
-        (self.held, self.lent) = (self.held ^ marks, marks);
+        self.held ^= marks;
         // SAFETY: holding or claiming the slot makes it ours until it is stamped.
         unsafe {
             let slot = &*slot;
