@@ -7,7 +7,7 @@ use crate::outbox::Stream;
 use crate::requests::Stage;
 use crate::unexpected::Body;
 use crate::wire::{self, Note, Offer};
-use crate::{Envelope, Failure, Message, Outcome, Peer, Request};
+use crate::{Envelope, Failure, Message, Outcome, Peer, Request, Way};
 
 /// The most packets taken from one queue in a row, so that a busy sender starves no other.
 const TURN: usize = 256;
@@ -156,9 +156,12 @@ impl State {
         let len = packet.len.min(entry.outcome.len - offset);
         // SAFETY: the outcome's length is within the buffer, and the packet has not been consumed.
         unsafe {
-            // A socket may have been read straight into the buffer.
-            if entry.buffer.contiguous().is_none_or(|start| start.wrapping_add(offset).cast_const() != packet.payload) {
-                entry.buffer.unpack(offset, packet.payload, len);
+            let unpack = || entry.buffer.unpack(offset, packet.payload, len);
+            match entry.buffer.contiguous() {
+                // A socket may have been read straight into the buffer.
+                Some(start) if start.wrapping_add(offset).cast_const() == packet.payload => {}
+                Some(_) if self.shm.has_rank(packet.from) => self.contest.copy(Way::Stream, len, unpack),
+                _ => unpack(),
             }
         }
         entry.position += len as u64;
@@ -180,7 +183,8 @@ impl State {
                 let len = entry.buffer.len().min(note.payload[0] as usize);
                 let is_mutual = note.payload[2] != 0;
                 if note.payload[1] == 0 || !self.send_bulk(request, other_token, len) {
-                    self.outbox.push_stream(from, Stream { send: request, receive: other_token, len, is_mutual });
+                    self.outbox
+                        .push_stream(from, Stream { send: request, receive: other_token, len, is_awaited: !is_mutual });
                 }
             }
             (wire::GRANT, _) => self.notify(from, Note::about(wire::WITHDRAWN, other_token)),

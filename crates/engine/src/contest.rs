@@ -1,105 +1,144 @@
-//! Finds the faster way for large messages that cross each other: a copy by the kernel, or a stream.
+//! Finds the faster way for large transfers within a node: a copy by the kernel, or a stream through shared memory.
 //!
-//! Either may be twice as fast as the other. That depends on the processor, on where a virtual machine's host has put the
-//! cores, and on what the program has done to the data. So a few messages of each size go the other way now and then.
-//! The schedule depends on counts alone, so two ranks that exchange messages try a way together.
+//! Either may be twice as fast as the other. That depends on the processor, on the kernel, on where a virtual machine's
+//! host has put the cores, and on what the program has done to the data. So both are timed now and then.
 //!
-//! A message is timed until the next of its size, because the kernel's copy has a late cost: the sender must take its
-//! buffer back from the receiver's cache when it writes there again.
+//! A stream copies each byte twice and the kernel once, and two cores share the work either way. It is therefore enough
+//! to time single copies, and ranks need not agree on anything.
 
-use crate::Request;
+use tutti_sys::clock;
 
-pub(crate) const SMALLEST_CONTESTED: usize = 64 << 10;
-const SIZES: usize = 8;
-/// How many messages are timed in each way. The fastest counts, since the first finds cold caches.
-const SAMPLES: u32 = 4;
-/// The counts at which contests end, and then every `PERIOD`.
-const EARLY_ENDS: [u32; 3] = [2 * SAMPLES, 32, 96];
-const PERIOD: u32 = 256;
-const MARGIN: f64 = 0.92;
+/// A queue's pages fault when they are first used.
+const FIRST_REST: Rest = Rest { bytes: 4 << 20, transfers: 2 };
+const REST: Rest = Rest { bytes: 256 << 20, transfers: 64 };
+/// How many copies are timed in each way. The fastest counts.
+const SAMPLES: u32 = 3;
+/// Shorter copies, such as the ends of streams, would time the clock.
+const SHORTEST_SAMPLE: usize = 8 << 10;
+/// The sender must take its buffer back from the receiver's cache when it writes there again.
+const KERNEL_HANDICAP: f64 = 1.25;
 
-#[derive(Default)]
-pub struct Contests([Contest; SIZES]);
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Way {
+    Stream,
+    Kernel,
+}
 
-#[derive(Clone, Copy, Default)]
-struct Contest {
-    streams: bool,
-    messages: u32,
-    /// The best bytes per second of the kernel and of streams, in this contest.
-    rates: [f64; 2],
-    timed: Option<Timed>,
+/// What to do with a transfer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turn {
+    Take(Way),
+    /// Streams are faster so far, so the kernel need only copy enough to be timed.
+    TryKernel,
+}
+
+pub struct Contest {
+    winner: Way,
+    phase: Phase,
+    /// The least seconds per byte, for each way.
+    costs: [f64; 2],
 }
 
 #[derive(Clone, Copy)]
-struct Timed {
-    receive: Request,
-    len: usize,
-    streams: bool,
-    since: f64,
+enum Phase {
+    Resting(Rest),
+    Timing { way: Way, samples: u32 },
 }
 
-impl Contests {
-    /// As `prefers_kernel`, for transfers of which each ends before the next begins.
-    pub fn prefers_kernel_in_series(&mut self, len: usize) -> bool {
-        self.prefers_kernel(Request::default(), len, |_| true, tutti_sys::clock::now)
-    }
+/// What must still pass before the next contest.
+#[derive(Clone, Copy)]
+struct Rest {
+    bytes: usize,
+    transfers: u32,
+}
 
-    /// Whether the kernel should copy this message.
-    pub fn prefers_kernel(
-        &mut self,
-        receive: Request,
-        len: usize,
-        has_ended: impl Fn(Request) -> bool,
-        now: impl Fn() -> f64,
-    ) -> bool {
-        let contest = &mut self.0[size_class(len)];
-        if let Some(timed) = contest.timed.take().filter(|timed| has_ended(timed.receive)) {
-            let best = &mut contest.rates[usize::from(timed.streams)];
-            *best = best.max(timed.len as f64 / (now() - timed.since));
-        }
-        let count = contest.messages;
-        if count != 0 && next_end(count - 1) == count {
-            let [usual, other] = [contest.streams, !contest.streams].map(|way| contest.rates[usize::from(way)]);
-            contest.streams ^= usual != 0.0 && other * MARGIN > usual;
-            contest.rates = [0.0; 2];
-        }
-        contest.messages = if count < 2 * PERIOD { count + 1 } else { PERIOD + 1 };
-        let left = next_end(count) - count;
-        let streams = contest.streams ^ (left <= SAMPLES);
-        contest.timed = (left <= 2 * SAMPLES).then(|| Timed { receive, len, streams, since: now() });
-        !streams
+impl Default for Contest {
+    fn default() -> Self {
+        Self { winner: Way::Stream, phase: Phase::Resting(FIRST_REST), costs: [f64::INFINITY; 2] }
     }
 }
 
-fn size_class(len: usize) -> usize {
-    ((len / SMALLEST_CONTESTED).max(1).ilog2() as usize).min(SIZES - 1)
-}
+impl Contest {
+    /// For a transfer that could take either way.
+    pub fn turn(&mut self, len: usize) -> Turn {
+        match self.phase {
+            Phase::Resting(Rest { bytes: 0, transfers: 0 }) => {
+                (self.phase, self.costs) = (Phase::Timing { way: Way::Stream, samples: 0 }, [f64::INFINITY; 2]);
+                Turn::Take(Way::Stream)
+            }
+            Phase::Resting(Rest { bytes, transfers }) => {
+                let rest = Rest { bytes: bytes.saturating_sub(len), transfers: transfers.saturating_sub(1) };
+                self.phase = Phase::Resting(rest);
+                Turn::Take(self.winner)
+            }
+            Phase::Timing { way: Way::Kernel, .. } if self.winner == Way::Stream => Turn::TryKernel,
+            Phase::Timing { way, .. } => Turn::Take(way),
+        }
+    }
 
-fn next_end(count: u32) -> u32 {
-    EARLY_ENDS.into_iter().find(|&end| count < end).unwrap_or((count / PERIOD + 1) * PERIOD)
+    /// Runs one copy of `len` bytes: the kernel's, or one into or out of shared memory.
+    #[inline(always)]
+    pub fn copy<T>(&mut self, way: Way, len: usize, copy: impl FnOnce() -> T) -> T {
+        let start = self.wants(way, len).then(clock::now);
+        let result = copy();
+        if let Some(start) = start {
+            self.record((clock::now() - start) / len as f64);
+        }
+        result
+    }
+
+    #[inline(always)]
+    fn wants(&self, offered: Way, len: usize) -> bool {
+        matches!(self.phase, Phase::Timing { way, .. } if way == offered) && len >= SHORTEST_SAMPLE
+    }
+
+    #[cold]
+    fn record(&mut self, cost: f64) {
+        let Phase::Timing { way, samples } = self.phase else { return };
+        self.costs[way as usize] = cost.min(self.costs[way as usize]);
+        self.phase = match way {
+            _ if samples + 1 < SAMPLES => Phase::Timing { way, samples: samples + 1 },
+            Way::Stream => Phase::Timing { way: Way::Kernel, samples: 0 },
+            Way::Kernel => {
+                let [stream, kernel] = self.costs;
+                self.winner = if kernel * KERNEL_HANDICAP < 2.0 * stream { Way::Kernel } else { Way::Stream };
+                Phase::Resting(REST)
+            }
+        };
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// How many of `messages` go to the kernel, which takes `kernel_seconds` where a stream takes one.
-    fn by_kernel((contests, now): &mut (Contests, f64), len: usize, messages: u32, kernel_seconds: f64) -> u32 {
-        let one = |_| {
-            let is_kernel = contests.prefers_kernel(Request::default(), len, |_| true, || *now);
-            *now += if is_kernel { kernel_seconds } else { 1.0 };
-            u32::from(is_kernel)
-        };
-        (0..messages).map(one).sum()
+    const LEN: usize = 1 << 20;
+    const PERIOD: usize = REST.bytes / LEN + 2 * SAMPLES as usize;
+
+    /// How many transfers of a period stream, try the kernel and use it, where a plain copy costs 1.
+    fn turns(contest: &mut Contest, kernel_cost: f64) -> [u32; 3] {
+        let mut counts = [0; 3];
+        for _ in 0..PERIOD {
+            let (place, way, cost) = match contest.turn(LEN) {
+                Turn::Take(Way::Stream) => (0, Way::Stream, 1.0),
+                Turn::TryKernel => (1, Way::Kernel, kernel_cost),
+                Turn::Take(Way::Kernel) => (2, Way::Kernel, kernel_cost),
+            };
+            counts[place] += 1;
+            if contest.wants(way, LEN) {
+                contest.record(cost);
+            }
+        }
+        counts
     }
 
     #[test]
-    fn each_size_follows_the_faster_way_and_keeps_trying_the_other() {
-        let contests = &mut Default::default();
-        assert_eq!(by_kernel(contests, 1 << 20, PERIOD, 2.0), 4 * SAMPLES);
-        assert_eq!(by_kernel(contests, 1 << 20, 4 * PERIOD, 2.0), 4 * SAMPLES);
-        assert_eq!(by_kernel(contests, 1 << 17, PERIOD, 0.5), PERIOD - 4 * SAMPLES);
-        by_kernel(contests, 1 << 20, PERIOD, 0.5);
-        assert_eq!(by_kernel(contests, 1 << 20, PERIOD, 0.5), PERIOD - SAMPLES);
+    fn transfers_follow_the_faster_way_and_keep_trying_the_other() {
+        let (contest, others) = (&mut Contest::default(), PERIOD as u32 - SAMPLES);
+        assert_eq!(turns(contest, 4.0), [others, SAMPLES, 0]);
+        turns(contest, 1.2);
+        assert_eq!(turns(contest, 1.2), [SAMPLES, 0, others]);
+        turns(contest, 1.9);
+        assert_eq!(turns(contest, 1.9), [others, SAMPLES, 0]);
     }
 }

@@ -12,7 +12,7 @@ use tutti_sys::lock::BiasedLock;
 use tutti_transport::shm::Shm;
 use tutti_transport::sim::Mailbox;
 
-use crate::contest::Contests;
+use crate::contest::Contest;
 use crate::far::Far;
 use crate::limits::Limits;
 use crate::meter::Meter;
@@ -86,7 +86,7 @@ pub(crate) struct State {
     pub unexpected: Unexpected,
     pub outbox: Outbox,
     pub remote: Remote,
-    pub contests: Box<Contests>,
+    pub contest: Contest,
     /// Tasks whose requests have completed.
     pub ready: VecDeque<Request>,
     /// Tasks that watch something other than a request.
@@ -124,7 +124,7 @@ impl Engine {
             unexpected: Unexpected::new(),
             outbox: Outbox::default(),
             remote: Remote::default(),
-            contests: Box::default(),
+            contest: Contest::default(),
             ready: VecDeque::new(),
             watching: VecDeque::new(),
             flags_seen: 0,

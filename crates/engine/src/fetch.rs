@@ -3,16 +3,15 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
-use tutti_sys::clock;
-
-use crate::contest::SMALLEST_CONTESTED;
 use crate::engine::State;
 use crate::requests::Stage;
 use crate::wire::{self, Note, Offer};
-use crate::{Envelope, Outcome, Peer, Request};
+use crate::{Envelope, Outcome, Peer, Request, Turn, Way};
 
 const PAGE: usize = 4 << 10;
 const HEAD_START: usize = PAGE;
+/// Enough to hide the cost of the system call.
+const LONGEST_TRIAL: usize = 128 << 10;
 
 impl State {
     /// Starts on an offer that `receive` has matched.
@@ -34,12 +33,27 @@ impl State {
     }
 
     fn prefers_kernel(&mut self, receive: u32, from: Peer, len: usize) -> bool {
-        if !self.limits.holds_contests || !self.is_sending() {
-            return len >= self.limits.single_copy_from;
+        if len < self.limits.single_copy_from {
+            return false;
         }
-        let is_possible = len >= SMALLEST_CONTESTED && self.direct_target(receive, from).is_some();
-        let has_ended = |earlier| matches!(self.requests.stage_of(earlier), Stage::Complete | Stage::Free);
-        is_possible && self.contests.prefers_kernel(self.requests.at(receive), len, has_ended, clock::now)
+        let Some(start) = self.direct_target(receive, from) else { return false };
+        match if self.limits.holds_contests { self.contest.turn(len) } else { Turn::Take(Way::Kernel) } {
+            Turn::Take(way) => way == Way::Kernel,
+            Turn::TryKernel => {
+                // SAFETY: the range is within the buffer. The stream writes it again.
+                unsafe {
+                    self.copy_by_kernel(from, self.requests[receive].offer.address, start, len.min(LONGEST_TRIAL))
+                };
+                false
+            }
+        }
+    }
+
+    /// # Safety
+    /// `local` must be writable for `len` bytes.
+    unsafe fn copy_by_kernel(&mut self, from: Peer, remote: usize, local: *mut u8, len: usize) -> bool {
+        // SAFETY: the caller's promise.
+        self.contest.copy(Way::Kernel, len, || unsafe { self.shm.copy_from(from.0, remote, local, len) })
     }
 
     fn fetch_alone(&mut self, receive: u32, from: Peer, is_direct: bool) {
@@ -70,7 +84,7 @@ impl State {
         self.shm.invite(ticket);
         self.try_note(from, Note::new(wire::ASSIST, [send, ticket], [start.addr(), own, len - own]));
         // SAFETY: `own` is within the buffer.
-        let is_copied = unsafe { self.shm.copy_from(from.0, address, start, own) };
+        let is_copied = unsafe { self.copy_by_kernel(from, address, start, own) };
         self.requests[receive].position = if is_copied { own as u64 } else { 0 };
         if self.shm.take_invitation_back() {
             return false;
@@ -147,7 +161,7 @@ impl State {
         let entry = &self.requests[receive];
         let (address, done) = (entry.offer.address, entry.position as usize);
         // SAFETY: the outcome's length is within the buffer.
-        unsafe { self.shm.copy_from(from.0, address + done, start.add(done), entry.outcome.len - done) }
+        unsafe { self.copy_by_kernel(from, address + done, start.add(done), entry.outcome.len - done) }
     }
 
     /// The start of a receive's buffer, if the kernel can copy the message there.

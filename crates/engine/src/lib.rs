@@ -37,7 +37,7 @@ mod wait;
 mod wire;
 
 pub use channel::{ANY_SOURCE, ANY_TAG, Channel, Context, Envelope, Lane};
-pub use contest::Contests;
+pub use contest::{Contest, Turn, Way};
 pub use doorbell::Doorbell;
 pub use engine::{Engine, Roster, Setup};
 pub use group::{Group, Peer};

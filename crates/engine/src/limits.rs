@@ -16,9 +16,9 @@ pub(crate) struct Limits {
     pub eager: usize,
     pub far_eager: usize,
     pub single_copy: bool,
-    /// The smallest message that the kernel is asked to copy without trying a stream first.
+    /// The smallest message that the kernel may be asked to copy without trying a stream first.
     pub single_copy_from: usize,
-    /// Whether [contests](crate::contest) decide instead, while this rank is sending a large message too.
+    /// Whether it must also have won the last [contest](crate::contest).
     pub holds_contests: bool,
     /// Valgrind does not see another process write, and would call the data uninitialised.
     pub lets_peers_write: bool,
@@ -39,7 +39,7 @@ impl Limits {
             far_eager: params.tcp_eager_limit.min(MAX_PAYLOAD),
             single_copy: params.shm_single_copy,
             single_copy_from: params.shm_single_copy_threshold.unwrap_or(usual_single_copy_from),
-            holds_contests: params.shm_single_copy_threshold.is_none() && !is_crowded,
+            holds_contests: params.shm_single_copy_threshold.is_none(),
             lets_peers_write,
             invites: !is_crowded && lets_peers_write,
             looks_before_posting: if is_crowded { 1 } else { LOOKS_BEFORE_POSTING },

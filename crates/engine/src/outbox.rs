@@ -16,8 +16,11 @@ use crate::{Envelope, Peer, Request};
 
 /// A stream's pieces are small enough that the receiver starts early, and large enough to hide their headers.
 const PIECE: usize = 16 << 10;
+/// Longer pieces copy faster, so a long stream has no more than it takes to keep both ends busy.
+const PIECES_TO_OVERLAP: usize = 8;
 /// Then arrivals get their turn, while they are still in the cache.
-const BYTES_IN_A_ROW: usize = 128 << 10;
+const BYTES_IN_A_ROW: usize = 256 << 10;
+const FAR_PIECES_IN_A_ROW: usize = 8;
 
 const NOWHERE: u32 = u32::MAX;
 
@@ -34,8 +37,8 @@ pub(crate) struct Stream {
     /// The receive's token.
     pub receive: u64,
     pub len: usize,
-    /// The receiver is sending too.
-    pub is_mutual: bool,
+    /// The receiver has nothing to do until the first piece is there.
+    pub is_awaited: bool,
 }
 
 #[derive(Default)]
@@ -57,6 +60,16 @@ pub(crate) struct Outbox {
     pub last_offer: Request,
 }
 
+impl Stream {
+    fn piece(&self, data: &Buffer) -> usize {
+        match (self.is_awaited, data.contiguous()) {
+            (false, _) => MAX_PAYLOAD,
+            (true, None) => PIECE,
+            (true, Some(_)) => (self.len / PIECES_TO_OVERLAP).next_multiple_of(PIECE).clamp(PIECE, MAX_PAYLOAD),
+        }
+    }
+}
+
 impl Outbox {
     /// Whether a packet sent now would overtake nothing.
     #[inline(always)]
@@ -66,7 +79,8 @@ impl Outbox {
     }
 
     pub fn push_stream(&mut self, peer: Peer, stream: Stream) {
-        self.backlog(peer).streams.push_back(stream);
+        let streams = &mut self.backlog(peer).streams;
+        streams.push_back(Stream { is_awaited: stream.is_awaited && streams.is_empty(), ..stream });
     }
 
     pub fn push_remote(&mut self, peer: Peer) {
@@ -206,8 +220,8 @@ impl State {
         let is_near = self.is_near(peer);
         let entry = &mut self.requests[stream.send.index()];
         let header = Header { kind: wire::DATA, words: [stream.receive, 0] };
-        let piece = if stream.is_mutual { MAX_PAYLOAD } else { PIECE };
-        for _ in 0..BYTES_IN_A_ROW / if is_near { piece } else { PIECE } {
+        let piece = stream.piece(&entry.buffer);
+        for _ in 0..if is_near { BYTES_IN_A_ROW / piece } else { FAR_PIECES_IN_A_ROW } {
             let offset = entry.position as usize;
             let left = stream.len - offset;
             let len = if is_near { piece.min(left) } else { self.far.piece(peer, &entry.buffer, left) };

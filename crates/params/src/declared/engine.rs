@@ -15,8 +15,8 @@ params! {
     ])]
     shm_single_copy: bool,
 
-    /// Smallest message that is copied that way, unless its sender is busy outside MPI. `auto` is 32 KiB, or 1 MiB
-    /// when ranks outnumber cores. For messages that cross each other, it times both ways and takes the faster.
+    /// Smallest message that is copied that way, unless its sender is busy outside MPI. `auto` times that and a stream
+    /// through shared memory, and takes the faster: from 32 KiB, or from 1 MiB when ranks outnumber cores.
     #[param(default = "auto")]
     shm_single_copy_threshold: Option<ByteSize>,
 

@@ -1,6 +1,7 @@
 //! A long broadcast. The root and each leader pass chunks on through a window of their stage, all at the same time.
 
 use tutti_datatype::Buffer;
+use tutti_engine::Way;
 
 use super::job::Job;
 use super::{copy_bytes, single_copy};
@@ -63,7 +64,10 @@ pub async fn bcast(job: Job<'_>, buffer: &Buffer, single_copy_min: usize) -> Opt
             if let Some(room) = own.map(|own| own.add(at)) {
                 match source {
                     Some(source) => copy_bytes(source, room, piece),
-                    None => job.round.pack_one_way(buffer, done, room, piece),
+                    None if len < single_copy_min => job.round.pack_one_way(buffer, done, room, piece),
+                    None => single_copy::timed(job, Way::Stream, piece, || {
+                        job.round.pack_one_way(buffer, done, room, piece)
+                    }),
                 }
                 if done == 0 && parent.is_none() && !offer.is_made() {
                     (&raw mut (*notice).handed).write(end);

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use tutti_datatype::Buffer;
-use tutti_engine::Contests;
+use tutti_engine::{Contest, Turn, Way};
 
 use super::job::Job;
 use super::pipeline::{self, Notice};
@@ -25,15 +25,15 @@ pub struct Offer {
 #[derive(Default)]
 struct Experience {
     was_refused: Cell<bool>,
-    /// The stage can be twice as fast, if the program has just written the data and the cores share no cache.
-    contests: RefCell<Contests>,
+    contest: RefCell<Contest>,
 }
 
 impl Offer {
     pub fn new(job: Job<'_>, buffer: &Buffer, least: usize) -> Self {
         let has_paid = || {
             let experience = job.round.kept(Experience::default);
-            !experience.was_refused.get() && experience.contests.borrow_mut().prefers_kernel_in_series(buffer.len())
+            !experience.was_refused.get()
+                && experience.contest.borrow_mut().turn(buffer.len()) != Turn::Take(Way::Stream)
         };
         let is_worth_it = || buffer.len() >= least && !job.is_crowded() && has_paid();
         let is_made = job.round.size() == 2
@@ -46,6 +46,11 @@ impl Offer {
     pub fn is_made(self) -> bool {
         self.address != 0
     }
+}
+
+/// Runs one of the root's copies, from which it learns which way is faster.
+pub fn timed<T>(job: Job<'_>, way: Way, len: usize, copy: impl FnOnce() -> T) -> T {
+    job.round.kept(Experience::default).contest.borrow_mut().copy(way, len, copy)
 }
 
 /// Returns whether the data has arrived, alike on both ranks. The note must hold `own`.
@@ -67,7 +72,7 @@ pub async fn try_bcast(job: Job<'_>, buffer: &Buffer, own: Offer) -> Option<bool
     // `has_copied` only after the flag.
     let has_copied = unsafe {
         let has_copied = if job.rank() == job.root {
-            engine.copy_to_peer(peer, remote, local, half.len())
+            timed(job, Way::Kernel, half.len(), || engine.copy_to_peer(peer, remote, local, half.len()))
         } else {
             engine.copy_from_peer(peer, remote, local, half.len())
         };
