@@ -32,7 +32,7 @@ SLOW = 1.2
 # By how much a step's time may outgrow its size, or fall.
 CLIFF = 1.3
 # IMB repeats a size this often, or until it has moved so many MiB.
-REPETITIONS, VOLUME = 2000, 64
+REPETITIONS, VOLUME = 2000, 256
 
 
 def size(text: str) -> int:
@@ -141,8 +141,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         lengths = Path(scratch, "lengths")
         lengths.write_text("".join(f"{length}\n" for length in args.sizes))
-        flags = ["-msglen", lengths, "-iter", f"{REPETITIONS},{VOLUME}", "-iter_policy", "multiple_np"]
-        flags += ["-time", 1_000_000, "-mem", 8, *args.benchmarks]
+        flags = ["-msglen", lengths, "-iter", f"{REPETITIONS},{VOLUME}", "-iter_policy", "dynamic"]
+        # Without -msglog, IMB cuts the lengths to 4 MiB.
+        flags += ["-msglog", f"0:{max(1, (args.sizes[-1] - 1).bit_length())}", "-time", 1_000_000, "-mem", 8, *args.benchmarks]
         commands = [(mpi, command(mpi, imb, Path(scratch))) for mpi in mpis]
         for _, (mpi, start) in itertools.product(range(args.rounds), commands):
             rows = parse(mpi.run(2, *start, *flags)[0])
