@@ -80,7 +80,7 @@ impl Shortcut<'_> {
 
     /// Has `fill` write `total` bytes and posts them, unless an earlier attempt has.
     #[inline(always)]
-    fn offer(&self, slot: Slot<'_>, total: usize, fill: impl FnOnce(*mut u8)) -> Option<()> {
+    pub(super) fn offer(&self, slot: Slot<'_>, total: usize, fill: impl FnOnce(*mut u8)) -> Option<()> {
         let board = slot.board;
         if board.early.get().is_none() {
             let (start, room) = if total <= NOTE_BYTES { (0, slot.note()) } else { board.claim_at_once(total)? };
@@ -125,7 +125,7 @@ impl Shortcut<'_> {
     }
 
     #[inline(always)]
-    fn close(&self, slot: Slot<'_>) -> Option<()> {
+    pub(super) fn close(&self, slot: Slot<'_>) -> Option<()> {
         slot.board.early.set(None);
         self.finish(slot)
     }

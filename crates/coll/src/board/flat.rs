@@ -1,10 +1,10 @@
-//! `xhc` on one level, for data that fits in a note: everybody posts, and reads the posts that it needs.
+//! `xhc` on one level, for short data: everybody posts, and reads the posts that it needs.
 //!
 //! That is one trip of a cache line, and one context switch for each rank where they outnumber the cores.
 
 use tutti_datatype::Buffer;
 
-use super::Round;
+use super::{NOTE_BYTES, Round};
 use crate::Combine;
 use crate::components::operation::Operation;
 use crate::reduction::Vector;
@@ -12,7 +12,12 @@ use crate::reduction::Vector;
 /// With more, rank 0 reads all posts and the others read its result, so that the work grows only with the ranks.
 pub(super) const MOST_RANKS_READING_ALL: usize = 32;
 
-/// Serves a barrier, or a broadcast or reduction of at most `NOTE_BYTES`.
+/// Whether the data may exceed a note, and go through the stage.
+pub fn may_stage(round: &Round<'_>) -> bool {
+    round.size() <= MOST_RANKS_READING_ALL && round.has_stage()
+}
+
+/// Serves a barrier, a broadcast or a reduction.
 pub async fn run(round: &Round<'_>, operation: &Operation<'_>) -> Option<()> {
     round.prepare().await?;
     count_transfers(round, operation);
@@ -54,15 +59,15 @@ async fn barrier(round: &Round<'_>) -> Option<()> {
 /// Only the root posts, unless the call fails.
 async fn bcast(round: &Round<'_>, buffer: &Buffer, root: usize) -> Option<()> {
     if round.rank() == root {
-        contribute(round, buffer);
+        contribute(round, buffer).await?;
     } else if round.suits_slips() {
         let word = round.listen_to_partner().await?;
         // SAFETY: the word holds as many bytes as the buffer.
         unsafe { buffer.unpack(0, (&raw const word).cast(), buffer.len()) };
     } else {
-        let note = round.listen(root).await?;
+        round.listen(root).await?;
         // SAFETY: the root has posted as many bytes as the buffer holds.
-        unsafe { buffer.unpack(0, note, buffer.len()) };
+        unsafe { buffer.unpack(0, round.room_of(root, round.len), buffer.len()) };
     }
     Some(())
 }
@@ -74,12 +79,16 @@ async fn reduce<'a, C: Combine>(
     root: usize,
 ) -> Option<()> {
     if round.rank() != root {
-        contribute(round, &input.buffer());
+        contribute(round, &input.buffer()).await?;
     } else if round.suits_slips() {
         let (own, other) = (word_of(&input.buffer()), round.listen_to_partner().await?);
         fold_pair(round, own, other, output);
     } else {
-        fill_note(round, &input.buffer());
+        fill_room(round, &input.buffer()).await?;
+        if round.len > NOTE_BYTES {
+            // The note says where the data is.
+            round.post();
+        }
         round.listen_to_all().await?;
         fold_notes(round, output);
     }
@@ -93,16 +102,14 @@ async fn allreduce<'a, C: Combine>(round: &Round<'a>, input: Vector<'a, C>, outp
         fold_pair(round, own, other, output);
         return Some(());
     }
-    if !round.has_posted() {
-        fill_note(round, &input.buffer());
-    }
+    fill_room(round, &input.buffer()).await?;
     if round.size() <= MOST_RANKS_READING_ALL {
         meet(round).await?;
         fold_notes(round, output);
     } else if round.rank() == 0 {
         round.listen_to_all().await?;
         fold_notes(round, output);
-        contribute(round, &output.buffer());
+        contribute(round, &output.buffer()).await?;
     } else {
         let result = round.hear(0).await?.note;
         // SAFETY: rank 0 has posted as many bytes as the output holds.
@@ -134,14 +141,15 @@ async fn swap(round: &Round<'_>, own: u64) -> Option<u64> {
     round.listen_to_partner().await
 }
 
-fn contribute(round: &Round<'_>, buffer: &Buffer) {
+async fn contribute(round: &Round<'_>, buffer: &Buffer) -> Option<()> {
     if round.suits_slips() {
         round.post_word_quietly(word_of(buffer));
     } else {
-        fill_note(round, buffer);
+        fill_room(round, buffer).await?;
         round.post_quietly();
     }
     round.ring();
+    Some(())
 }
 
 fn word_of(buffer: &Buffer) -> u64 {
@@ -152,10 +160,14 @@ fn word_of(buffer: &Buffer) -> u64 {
     word
 }
 
-fn fill_note(round: &Round<'_>, buffer: &Buffer) {
-    assert!(buffer.len() <= super::NOTE_BYTES);
-    // SAFETY: the note is free, and has room.
-    unsafe { buffer.pack(0, round.note(), buffer.len()) };
+/// Unless a shortcut has.
+async fn fill_room(round: &Round<'_>, buffer: &Buffer) -> Option<()> {
+    if !round.has_posted() {
+        let room = round.room(buffer.len()).await?;
+        // SAFETY: the room is free, and long enough.
+        unsafe { buffer.pack(0, room, buffer.len()) };
+    }
+    Some(())
 }
 
 fn fold_pair<'a, C: Combine>(round: &Round<'a>, own: u64, other: u64, output: Vector<'a, C>) {
@@ -164,7 +176,7 @@ fn fold_pair<'a, C: Combine>(round: &Round<'a>, own: u64, other: u64, output: Ve
 }
 
 fn fold_notes<'a, C: Combine>(round: &Round<'a>, output: Vector<'a, C>) {
-    fold(round, round.size(), |rank| round.data_of(rank), output);
+    fold(round, round.size(), |rank| round.room_of(rank, round.len), output);
 }
 
 /// Combines the packed operands of `ranks` in rank order, so that all get the same bits.

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::heading::SPOILED;
-use super::layout::NOTES;
+use super::layout::{NOTE_BYTES, NOTES};
 use super::slot::{Slot, Spot};
 use super::{Board, Heading};
 use crate::Call;
@@ -101,6 +101,12 @@ impl<'a> Round<'a> {
         self.outlast(after).await?;
         self.claimed.set(start);
         Some(self.board.supply.stages.address_of(unit + self.rank()).wrapping_add(start))
+    }
+
+    /// The note if `bytes` fit there, or else a claim.
+    #[inline]
+    pub(crate) async fn room(&self, bytes: usize) -> Option<*mut u8> {
+        if bytes <= NOTE_BYTES { Some(self.note()) } else { self.claim(bytes).await }
     }
 
     /// Publishes the note and the stage, unless it has done so.

@@ -8,6 +8,7 @@ use std::ptr;
 use tutti_datatype::Buffer;
 use tutti_engine::{Channel, Engine, Envelope};
 
+use super::layout::NOTE_BYTES;
 use super::slot::{Slot, Spot};
 use super::{Board, Heading, Kind};
 use crate::Ticket;
@@ -59,7 +60,7 @@ impl<'a> Shortcut<'a> {
                 copy((&raw const word).cast(), data, len);
             } else {
                 self.hear(slot, root)?;
-                copy(slot.data_of(root), data, len);
+                copy(slot.room_of(root, len), data, len);
             }
         }
         self.finish(slot)
@@ -84,6 +85,8 @@ impl<'a> Shortcut<'a> {
                 return self.contribute(slot, input);
             } else if slot.suits_slips() {
                 fold_pair(slot, word_at(input, len), self.hear_partner(slot)?, output, combine);
+            } else if len > NOTE_BYTES {
+                return self.meet_on_stage(slot, input, output, combine);
             } else {
                 copy(input, slot.note(), len);
                 self.hear_all(slot)?;
@@ -161,6 +164,10 @@ impl<'a> Shortcut<'a> {
         output: *mut u8,
         combine: impl Fn(*const u8, *const u8, *mut u8),
     ) -> Option<()> {
+        if slot.len > NOTE_BYTES {
+            // SAFETY: the caller's promise.
+            return unsafe { self.meet_on_stage(slot, input, output, combine) };
+        }
         let spot = self.board.early.take().unwrap_or_else(|| {
             // SAFETY: the caller vouches for `input`, and the note is free.
             unsafe { copy(input, slot.note(), slot.len) };
@@ -170,6 +177,28 @@ impl<'a> Shortcut<'a> {
         fold_notes(slot, output, combine);
         self.finish_and_ring(slot);
         Some(())
+    }
+
+    #[inline(never)]
+    unsafe fn meet_on_stage(
+        self,
+        slot: Slot<'_>,
+        input: *const u8,
+        output: *mut u8,
+        combine: impl Fn(*const u8, *const u8, *mut u8),
+    ) -> Option<()> {
+        // SAFETY: the caller vouches for `input`, and the room is as long.
+        self.offer(slot, slot.len, |room| unsafe { copy(input, room, slot.len) })?;
+        self.hear_all(slot)?;
+        fold_notes(slot, output, combine);
+        self.close(slot)
+    }
+
+    #[inline(never)]
+    unsafe fn contribute_on_stage(self, slot: Slot<'_>, data: *const u8) -> Option<()> {
+        // SAFETY: the caller vouches for `data`, and the room is as long.
+        self.offer(slot, slot.len, |room| unsafe { copy(data, room, slot.len) })?;
+        self.close(slot)
     }
 
     #[inline(always)]
@@ -184,6 +213,8 @@ impl<'a> Shortcut<'a> {
         unsafe {
             if slot.suits_slips() {
                 slot.write_word(word_at(data, slot.len), 0);
+            } else if slot.len > NOTE_BYTES {
+                return Self { ..*self }.contribute_on_stage(slot, data);
             } else {
                 copy(data, slot.note(), slot.len);
                 slot.write_note(0, 0);
@@ -269,9 +300,9 @@ fn fold_pair(slot: Slot<'_>, own: u64, other: u64, output: *mut u8, combine: imp
 
 #[inline(always)]
 fn fold_notes(slot: Slot<'_>, output: *mut u8, combine: impl Fn(*const u8, *const u8, *mut u8)) {
-    let mut left = slot.data_of(0);
+    let mut left = slot.room_of(0, slot.len);
     for rank in 1..slot.size() {
-        combine(left, slot.data_of(rank), output);
+        combine(left, slot.room_of(rank, slot.len), output);
         left = output;
     }
 }

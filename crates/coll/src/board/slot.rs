@@ -43,6 +43,11 @@ impl<'a> Slot<'a> {
         self.board.size
     }
 
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
     /// This member's `NOTE_BYTES`, aligned for any basic type.
     #[inline(always)]
     pub(crate) fn note(&self) -> *mut u8 {

@@ -29,7 +29,7 @@ impl Round<'_> {
     #[inline]
     pub(crate) async fn hear(&self, rank: usize) -> Option<Posted> {
         self.post();
-        self.listen(rank).await.map(|_| self.posted(rank))
+        self.listen(rank).await.map(|()| self.posted(rank))
     }
 
     #[inline]
@@ -52,12 +52,12 @@ impl Round<'_> {
 
     /// Waits for the note of `rank`, and gives its data.
     #[inline(always)]
-    pub(crate) async fn listen(&self, rank: usize) -> Option<*const u8> {
+    pub(crate) async fn listen(&self, rank: usize) -> Option<()> {
         if !self.glance(|| self.agrees_with(rank)) {
             self.wait(rank, || self.post_of(rank).is_some()).await?;
             self.verify(rank)?;
         }
-        Some(self.data_of(rank))
+        Some(())
     }
 
     #[inline(always)]

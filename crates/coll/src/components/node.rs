@@ -116,9 +116,12 @@ impl Node {
         is_served
     }
 
-    /// The longest call of this kind that goes through notes on one level.
+    /// The longest call of this kind that takes one post on one level.
     fn most_for_flat(&self, round: &Round<'_>, operation: &Operation<'_>) -> Option<usize> {
         let Method::Xhc(xhc) = &self.method else { return None };
-        xhc.most_for_flat(round, operation).map(|most| most.min(NOTE_BYTES))
+        let most = xhc.most_for_flat(round, operation)?;
+        // The answer opens a shortcut, which must not count on a stage that was never asked for.
+        let is_staged = (NOTE_BYTES + 1..=most).contains(&round.len()) && flat::may_stage(round);
+        Some(if is_staged { most } else { most.min(NOTE_BYTES) })
     }
 }

@@ -15,7 +15,7 @@ params! {
     #[param(default = "32KiB")]
     coll_xhc_chunk_size: ChunkSizes,
 
-    /// The most data that `xhc` copies in and out beside a flag, without a pipeline.
+    /// The most data that `xhc` copies in and out beside a flag, without a pipeline. Two ranks take 4 times as much.
     #[param(default = "1KiB", within = 0..=1 << 20)]
     coll_xhc_cico_max: ByteSize,
 

@@ -7,7 +7,6 @@
 // valgrind: never, it would take an hour
 // flags: --mca coll_base_verbose 1
 // stderr: tutti: allreduce of .* ranks: component xhc, algorithm flat
-// stderr: tutti: allreduce of .* ranks: component xhc, algorithm tree
 // stderr: tutti: bcast of .* ranks: component xhc, algorithm pipeline
 // stderr: tutti: reduce of .* ranks: component xhc, algorithm slices
 // stderr: tutti: allgather of .* ranks: component acoll, algorithm cico

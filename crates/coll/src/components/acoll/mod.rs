@@ -3,7 +3,6 @@
 //! In all of them some ranks offer blocks and others take them. Only an allgather needs one block in several places, so
 //! only there do leaders relay for the groups of a hierarchy. Elsewhere a block crosses each level once anyway.
 
-mod kernel;
 mod offer;
 mod reduction;
 mod relay;
@@ -13,7 +12,6 @@ mod trade;
 mod transfer;
 
 use std::cell::Cell;
-use std::ops::RangeInclusive;
 
 use tutti_params::Params;
 
@@ -26,8 +24,8 @@ use crate::board::{Round, STAGE_BYTES};
 const MOST_CLAIMED: usize = STAGE_BYTES / 2;
 /// How many chunks of a long block are in the stage at a time.
 const SLOTS: usize = 2;
-/// Blocks that a pair with cores of its own moves sooner as messages.
-const FASTER_AS_MESSAGES: RangeInclusive<usize> = (8 << 10) + 1..=32 << 10;
+/// A pair with cores of its own moves longer blocks sooner as messages.
+const LONGEST_FOR_A_PAIR: usize = 8 << 10;
 
 pub struct Acoll {
     /// Whether the user has raised its priority, so that it also serves the calls for which messages are faster.
@@ -113,11 +111,8 @@ impl Way {
 #[inline]
 fn is_faster_as_messages(operation: &Operation<'_>) -> bool {
     let len = operation.bytes(2).unwrap_or(0);
-    match operation {
-        Operation::ReduceScatter { .. } => len / 2 >= *FASTER_AS_MESSAGES.start(),
-        Operation::Allgather { .. } => FASTER_AS_MESSAGES.contains(&(len / 2)),
-        _ => FASTER_AS_MESSAGES.contains(&len),
-    }
+    let is_of_both = matches!(operation, Operation::ReduceScatter { .. } | Operation::Allgather { .. });
+    len / if is_of_both { 2 } else { 1 } > LONGEST_FOR_A_PAIR
 }
 
 /// The bytes of each of `blocks` that pass through the stage at a time. The same on all ranks.

@@ -15,8 +15,6 @@ pub const WRITTEN: usize = 0;
 pub const TAKEN: usize = 1;
 /// The flag that is 1 if it wants exposed blocks as a stream.
 pub const REFUSED: usize = 2;
-/// The flag that is 1 if it has written the tail of its block into the taker's memory.
-pub const DELIVERED: usize = 3;
 /// It has heard its sources, and is done with their own memory.
 pub const NONE_TAKEN: u64 = 1;
 pub const ALL_TAKEN: u64 = u64::MAX;

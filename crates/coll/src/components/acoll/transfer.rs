@@ -1,9 +1,11 @@
 //! Blocks that are long, or differ in length. Each rank chooses the way of its own, and its takers follow.
 
+use tutti_datatype::Buffer;
+
+use super::Way;
 use super::offer::Offer;
 use super::stream::{ALL_TAKEN, Inflow, NONE_TAKEN, Outflow, REFUSED, TAKEN, flow};
 use super::trade::{Side, Trade, check_own};
-use super::{Way, kernel};
 use crate::board::Round;
 
 /// What is left to do once a rank has heard all of its sources.
@@ -19,16 +21,10 @@ struct Intake {
 #[inline]
 pub async fn run(round: &Round<'_>, trade: &Trade<'_>, is_own_first: bool) -> Option<Way> {
     let offer = if matches!(trade.outgoing, Side::Nobody) { None } else { Some(Offer::make(round, trade).await?) };
-    if offer.is_none() {
-        kernel::invite(round, trade);
-    }
     let way = offer.map_or(Way::Packed, |offer| offer.way);
     let streamed = offer.filter(|_| way == Way::Streamed);
     let mut outflow = streamed.map(|offer| Outflow::start(round, trade, offer));
     round.post();
-    if way == Way::Exposed {
-        kernel::deliver(round, trade).await?;
-    }
 
     let copy_own = || trade.own.iter().for_each(|(from, to)| from.copy_to(to));
     let is_own_first = match way {
@@ -78,7 +74,8 @@ async fn take(round: &Round<'_>, trade: &Trade<'_>) -> Option<Intake> {
             _ if block.is_empty() => continue,
             // SAFETY: the source has packed at least as many bytes there.
             Way::Packed => unsafe { block.unpack(0, offer.packed(index), block.len()) },
-            Way::Exposed if kernel::fetch(round, trade, source, offer.address(index), &block).await? => {}
+            // A source that has failed meanwhile has not kept its block.
+            Way::Exposed if fetch(round, source, offer.address(index), &block) => drop(round.hear(source).await?),
             Way::Exposed | Way::Streamed => {
                 if offer.way == Way::Exposed {
                     round.raise(REFUSED, 1);
@@ -92,6 +89,13 @@ async fn take(round: &Round<'_>, trade: &Trade<'_>) -> Option<Intake> {
         round.plan().count(round.call(), source, block.len());
     }
     Some(intake)
+}
+
+/// Returns whether the kernel has filled `block`.
+fn fetch(round: &Round<'_>, source: usize, address: usize, block: &Buffer) -> bool {
+    let (engine, peer) = (round.call().engine(), round.call().peer(source));
+    // SAFETY: the block is a run of that many bytes.
+    block.contiguous().is_some_and(|start| unsafe { engine.copy_from_peer(peer, address, start, block.len()) })
 }
 
 /// Waits until all have tried to copy the exposed blocks, and gives the stream for those that could not.

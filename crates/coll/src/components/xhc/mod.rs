@@ -20,8 +20,11 @@ use self::job::Job;
 use self::ring::Ring;
 use self::slices::Slices;
 use super::operation::{AnyReduction, Operation};
-use crate::board::{NOTE_BYTES, Round};
+use crate::board::{NOTE_BYTES, Round, STAGE_BYTES};
 use crate::locality::{Hierarchy, Op};
+
+/// Two ranks gain from sharing out their work only once the data is this many times `cico_max`.
+const PAIR_FACTOR: usize = 4;
 
 pub struct Xhc {
     single_copy_min: usize,
@@ -39,7 +42,8 @@ impl Xhc {
     /// The longest call of this kind that needs neither a hierarchy nor a pipeline.
     pub fn most_for_flat(&self, round: &Round<'_>, operation: &Operation<'_>) -> Option<usize> {
         let setting = round.plan().xhc(op_of(operation)?);
-        setting.hierarchy.is_flat().then_some(setting.cico_max)
+        let most = (setting.cico_max * if round.size() == 2 { PAIR_FACTOR } else { 1 }).min(STAGE_BYTES);
+        setting.hierarchy.is_flat().then_some(most)
     }
 
     /// Returns whether it has served the call.

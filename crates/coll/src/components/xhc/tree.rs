@@ -5,7 +5,6 @@ use tutti_datatype::Buffer;
 use super::copy_bytes;
 use super::fold::{Folder, Site};
 use super::job::Job;
-use crate::board::{NOTE_BYTES, Posted};
 use crate::locality::Rung;
 
 /// The result is there for the children.
@@ -39,12 +38,12 @@ pub async fn barrier(job: Job<'_>) -> Option<()> {
 /// A leader posts once it has the data.
 pub async fn bcast(job: Job<'_>, buffer: &Buffer) -> Option<()> {
     let len = buffer.len();
-    let room = if job.children().next().is_some() { Some(own_room(job, len).await?) } else { None };
+    let room = if job.children().next().is_some() { Some(job.round.room(len).await?) } else { None };
     let source = match job.parent() {
         Some(parent) => {
             job.round.listen(parent).await?;
             job.count(parent, len);
-            Some(room_in(job.round.posted(parent), len))
+            Some(job.round.room_of(parent, len))
         }
         None => None,
     };
@@ -63,8 +62,8 @@ pub async fn bcast(job: Job<'_>, buffer: &Buffer) -> Option<()> {
 pub async fn reduce(job: Job<'_>, folder: Folder<'_>) -> Option<()> {
     let (all, len) = (0..folder.input.count, folder.input.bytes());
     let room_len = room_for_reduction(job, len);
-    let room = own_room(job, room_len).await?;
-    let room_of = |rank| room_in(job.round.posted(rank), room_len);
+    let room = job.round.room(room_len).await?;
+    let room_of = |rank| job.round.room_of(rank, room_len).cast_mut();
     let mut own = Site::Input;
     for rung in job.climb() {
         let reads_all = job.is_for_all() && all_read_all(job, rung);
@@ -120,12 +119,4 @@ async fn listen_to_fellows<'a>(job: Job<'a>, rung: Rung<'a>, len: usize) -> Opti
         job.count(fellow, len);
     }
     Some(())
-}
-
-async fn own_room(job: Job<'_>, len: usize) -> Option<*mut u8> {
-    if len <= NOTE_BYTES { Some(job.round.note()) } else { job.round.claim(len).await }
-}
-
-fn room_in(posted: Posted, len: usize) -> *mut u8 {
-    if len <= NOTE_BYTES { posted.note.cast_mut() } else { posted.stage }
 }
