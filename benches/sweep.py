@@ -4,7 +4,8 @@
     sweep.py --tutti PREFIX [OPTIONS] [BENCHMARK ...] > sweep.txt
 
 Benchmarks: PingPong Sendrecv Allreduce Bcast Reduce Allgather Alltoall (the default), Gather and Scatter.
-A row is BENCHMARK/BYTES. Times are microseconds, of the slower rank, and the median over the rounds. `ratio` is
+A row is BENCHMARK/BYTES. Times are microseconds, of the slower rank, and the least over the rounds, because the
+host of a virtual machine moves its cores closer together and further apart every few seconds. `ratio` is
 Tutti's time over the fastest peer's. Then come the sizes at which Tutti is slow, and its cliffs: steps between two
 sizes at which its time grows much faster than the size, or falls. The settings are those of compare.py.
 Nothing else should be using the cores.
@@ -149,7 +150,7 @@ def main() -> int:
             rows = parse(mpi.run(2, *start, *flags)[0])
             has_failed |= not rows
             for row, time in rows.items():
-                samples[row][mpi.name].append(time)
+                samples[row][mpi.name] = [min([time, *samples[row][mpi.name]])]
 
     ratios = report(samples, [mpi.name for mpi in mpis], has_limit=False)
     slow = [f"{row} {ratio:.2f}" for row, ratio in ratios.items() if ratio > SLOW]

@@ -50,7 +50,7 @@ impl Round<'_> {
         self.verify(rank).map(|()| posted)
     }
 
-    /// Waits for the note of `rank`, and gives its data.
+    /// Waits for the note of `rank`.
     #[inline(always)]
     pub(crate) async fn listen(&self, rank: usize) -> Option<()> {
         if !self.glance(|| self.agrees_with(rank)) {
