@@ -8,8 +8,8 @@
 
 use tutti_sys::clock;
 
-/// A queue's pages fault when they are first used.
-const FIRST_REST: Rest = Rest { bytes: 4 << 20, transfers: 2 };
+/// Page faults spoil samples when a queue or a buffer is new. So this rest comes first, and after each new winner.
+const SHORT_REST: Rest = Rest { bytes: 4 << 20, transfers: 2 };
 const REST: Rest = Rest { bytes: 256 << 20, transfers: 64 };
 /// How many copies are timed in each way. The fastest counts.
 const SAMPLES: u32 = 3;
@@ -54,7 +54,7 @@ struct Rest {
 
 impl Default for Contest {
     fn default() -> Self {
-        Self { winner: Way::Stream, phase: Phase::Resting(FIRST_REST), costs: [f64::INFINITY; 2] }
+        Self { winner: Way::Stream, phase: Phase::Resting(SHORT_REST), costs: [f64::INFINITY; 2] }
     }
 }
 
@@ -101,8 +101,8 @@ impl Contest {
             Way::Stream => Phase::Timing { way: Way::Kernel, samples: 0 },
             Way::Kernel => {
                 let [stream, kernel] = self.costs;
-                self.winner = if kernel * KERNEL_HANDICAP < 2.0 * stream { Way::Kernel } else { Way::Stream };
-                Phase::Resting(REST)
+                let winner = if kernel * KERNEL_HANDICAP < 2.0 * stream { Way::Kernel } else { Way::Stream };
+                Phase::Resting(if std::mem::replace(&mut self.winner, winner) == winner { REST } else { SHORT_REST })
             }
         };
     }
