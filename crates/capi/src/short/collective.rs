@@ -55,6 +55,40 @@ pub fn allreduce(
 }
 
 #[inline(always)]
+pub fn gather(
+    process: &Process,
+    sendbuf: Address,
+    sendcount: i64,
+    sendtype: DatatypeHandle,
+    recvbuf: Address,
+    recvcount: i64,
+    recvtype: DatatypeHandle,
+    root: i32,
+    comm: CommHandle,
+) -> Option<()> {
+    let (send, receive) = (data(sendbuf, sendcount, sendtype), data(recvbuf, recvcount, recvtype));
+    // SAFETY: the program vouches for its buffers.
+    blocking(process, comm, unsafe { short::gather(process, send, receive, root) })
+}
+
+#[inline(always)]
+pub fn scatter(
+    process: &Process,
+    sendbuf: Address,
+    sendcount: i64,
+    sendtype: DatatypeHandle,
+    recvbuf: Address,
+    recvcount: i64,
+    recvtype: DatatypeHandle,
+    root: i32,
+    comm: CommHandle,
+) -> Option<()> {
+    let (send, receive) = (data(sendbuf, sendcount, sendtype), data(recvbuf, recvcount, recvtype));
+    // SAFETY: the program vouches for its buffers.
+    blocking(process, comm, unsafe { short::scatter(process, send, receive, root) })
+}
+
+#[inline(always)]
 pub fn allgather(
     process: &Process,
     sendbuf: Address,

@@ -83,6 +83,28 @@ pub unsafe fn allreduce(process: &Process, operands: Operands, count: i64) -> im
 }
 
 #[inline(always)]
+pub unsafe fn gather(process: &Process, send: Data, receive: Data, root: i32) -> impl Attempt {
+    #[inline(always)]
+    move |shortcut: Shortcut<'_>| {
+        let root = rank_of(&shortcut, root)?;
+        let (own, len) = plain_share(process, send, (root == shortcut.rank()).then_some(receive), root)?;
+        // SAFETY: the caller vouches for the memory.
+        unsafe { shortcut.gather(own, receive.address, len, root) }
+    }
+}
+
+#[inline(always)]
+pub unsafe fn scatter(process: &Process, send: Data, receive: Data, root: i32) -> impl Attempt {
+    #[inline(always)]
+    move |shortcut: Shortcut<'_>| {
+        let root = rank_of(&shortcut, root)?;
+        let (own, len) = plain_share(process, receive, (root == shortcut.rank()).then_some(send), root)?;
+        // SAFETY: the caller vouches for the memory.
+        unsafe { shortcut.scatter(send.address, own, len, root) }
+    }
+}
+
+#[inline(always)]
 pub unsafe fn allgather(process: &Process, send: Data, receive: Data) -> impl Attempt {
     #[inline(always)]
     move |shortcut: Shortcut<'_>| {
@@ -101,6 +123,18 @@ pub unsafe fn alltoall(process: &Process, send: Data, receive: Data) -> impl Att
         let blocks = plain_source(process, send, receive.address, len)?;
         // SAFETY: the caller vouches for the memory.
         (receive.address != IN_PLACE).then(|| unsafe { shortcut.alltoall(blocks, receive.address, len) })?
+    }
+}
+
+/// The address and length of this rank's block in a gather or scatter. Only the root has `all`.
+#[inline(always)]
+fn plain_share(process: &Process, own: Data, all: Option<Data>, root: usize) -> Option<(*mut u8, usize)> {
+    let Data { address, count, datatype } = all.unwrap_or(own);
+    let len = process.plain_len(address, count, datatype).filter(|_| address != IN_PLACE)?;
+    match all {
+        Some(_) if own.address == address => None,
+        Some(_) => Some((plain_source(process, own, address.wrapping_add(root * len), len)?, len)),
+        None => Some((address, len)),
     }
 }
 

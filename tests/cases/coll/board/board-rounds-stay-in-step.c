@@ -9,8 +9,8 @@
 #include <mpi.h>
 #include "check.h"
 
-enum { CALLS = 6000, MOST = 64, OUTSTANDING = 20 };
-enum Kind { BARRIER, BCAST, REDUCE, ALLREDUCE, KINDS };
+enum { CALLS = 6000, MOST = 5 * 1024, OUTSTANDING = 20 };
+enum Kind { BARRIER, BCAST, REDUCE, ALLREDUCE, GATHER, SCATTER, KINDS };
 
 typedef struct {
     enum Kind kind;
@@ -25,15 +25,15 @@ static int draw(unsigned *seed, int limit) { return rand_r(seed) % limit; }
 static int value(int of, int number, int index) { return of * 1000003 + number * 67 + index; }
 
 static void begin(Call *call, int number, MPI_Request *request) {
-    static const int counts[] = {0, 1, 1, 2, 2, 3, 12, 60, 61};
+    static const int counts[] = {0, 1, 1, 2, 2, 3, 12, 60, 61, 256, 1024};
     static enum Kind kind;
     static int root;
     // Long runs of one kind and root let a rank get as far ahead as it may.
     if (number % 200 >= 60) kind = draw(&common_seed, KINDS), root = draw(&common_seed, size);
-    int count = counts[draw(&common_seed, 9)], stride = kind == BCAST && draw(&own_seed, 4) == 0 ? 2 : 1;
+    int count = counts[draw(&common_seed, 11)], stride = (kind == BCAST || kind == SCATTER) && draw(&own_seed, 4) == 0 ? 2 : 1;
     int in_place = (kind == ALLREDUCE && draw(&common_seed, 2)) || (kind == REDUCE && rank == root && number % 2);
     *call = (Call){kind, count, root, stride, number, {0}, {0}};
-    for (int i = 0; i < count; i++) call->in[i] = value(rank, number, i);
+    for (int i = 0; i < count * (kind == SCATTER ? size : 1); i++) call->in[i] = value(rank, number, i);
     for (int i = 0; i < count && (in_place || (kind == BCAST && rank == root)); i++) call->out[i * stride] = call->in[i];
     if (draw(&own_seed, 100) == 0) usleep(300);
 
@@ -43,22 +43,31 @@ static void begin(Call *call, int number, MPI_Request *request) {
 #define BLOCKING_bcast MPI_Bcast
 #define BLOCKING_reduce MPI_Reduce
 #define BLOCKING_allreduce MPI_Allreduce
+#define BLOCKING_gather MPI_Gather
+#define BLOCKING_scatter MPI_Scatter
     if (kind == BARRIER) OK(request ? MPI_Ibarrier(WORLD, request) : MPI_Barrier(WORLD));
     if (kind == BCAST) EITHER(bcast, out, count, type, root);
     if (kind == REDUCE) EITHER(reduce, in, out, count, MPI_INT, MPI_SUM, root);
     if (kind == ALLREDUCE) EITHER(allreduce, in, out, count, MPI_INT, number % 3 ? MPI_SUM : MPI_MAX);
+    if (kind == GATHER) EITHER(gather, in, count, MPI_INT, out, count, MPI_INT, root);
+    if (kind == SCATTER) EITHER(scatter, in, count, MPI_INT, out, count, type, root);
+}
+
+static int expected(const Call *call, int index) {
+    int sum = 0;
+    if (call->kind == BCAST) return value(call->root, call->number, index);
+    if (call->kind == GATHER) return value(index / call->count, call->number, index % call->count);
+    if (call->kind == SCATTER) return value(call->root, call->number, rank * call->count + index);
+    if (call->kind == ALLREDUCE && call->number % 3 == 0) return value(size - 1, call->number, index);
+    for (int of = 0; of < size; of++) sum += value(of, call->number, index);
+    return sum;
 }
 
 static void verify(const Call *call) {
-    if (call->kind == BARRIER || (call->kind == REDUCE && rank != call->root)) return;
-    for (int i = 0; i < call->count; i++) {
-        int sum = 0;
-        for (int of = 0; of < size; of++) sum += value(of, call->number, i);
-        int from = call->kind == BCAST ? call->root : size - 1;
-        int is_sum = call->kind == REDUCE || (call->kind == ALLREDUCE && call->number % 3);
-        CHECK(call->out[i * call->stride] == (is_sum ? sum : value(from, call->number, i)));
-    }
-    CHECK(call->out[call->count * call->stride] == 0);
+    if (call->kind == BARRIER || ((call->kind == REDUCE || call->kind == GATHER) && rank != call->root)) return;
+    int count = call->count * (call->kind == GATHER ? size : 1);
+    for (int i = 0; i < count; i++) CHECK(call->out[i * call->stride] == expected(call, i));
+    CHECK(call->out[count * call->stride] == 0);
 }
 
 int main(void) {

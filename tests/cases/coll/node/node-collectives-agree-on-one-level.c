@@ -10,7 +10,7 @@
 // stderr: tutti: bcast of .* ranks: component xhc, algorithm pipeline
 // stderr: tutti: reduce of .* ranks: component xhc, algorithm slices
 // stderr: tutti: allgather of .* ranks: component acoll, algorithm cico
-// stderr: tutti: alltoall of .* ranks: component acoll, algorithm pipeline
+// stderr: tutti: alltoall of .* (3 ranks: component acoll, algorithm pipeline|2 ranks: component tuned)
 #include <mpi.h>
 #include <time.h>
 #include "check.h"
