@@ -3,6 +3,7 @@
 pub mod cache;
 mod call;
 pub mod capacity;
+pub mod cgroup;
 pub mod clock;
 pub mod crash;
 pub mod cross_memory;

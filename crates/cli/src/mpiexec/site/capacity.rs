@@ -1,9 +1,9 @@
 //! Refuses a simulation that this machine cannot hold, before it has started a rank. Open files are the plan's concern.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use tutti_sys::process;
+use tutti_sys::{cgroup, process};
 
 use crate::fault::{Fault, Result};
 
@@ -48,7 +48,7 @@ fn process_rooms(root: &Path, user_limit: Option<u64>) -> Vec<Room> {
         let left = if name == "pid_max" { limit } else { limit.saturating_sub(running) };
         Some(Room { left, advice: format!("raise kernel.{name} (sysctl) from {limit}") })
     });
-    let of_groups = control_groups(root, "pids").into_iter().filter_map(|group| {
+    let of_groups = cgroup::folders(root, "pids").into_iter().filter_map(|group| {
         let (file, used) = (group.join("pids.max"), number(&group.join("pids.current")).unwrap_or(0));
         number(&file).map(|limit| Room::of_file(&file, limit, used))
     });
@@ -61,12 +61,10 @@ fn memory_rooms(root: &Path) -> Vec<Room> {
     let swap = entry(&facts, "SwapFree:").unwrap_or(0) << 10;
     let of_machine = entry(&facts, "MemAvailable:")
         .map(|free| Room { left: (free << 10) + swap, advice: "free some memory, or simulate fewer ranks".into() });
-    let of_groups = control_groups(root, "memory").into_iter().filter_map(|group| {
-        // Cached files give way, so only anonymous memory counts as used.
-        [("memory.max", "anon"), ("memory.limit_in_bytes", "total_rss")].into_iter().find_map(|(name, used)| {
-            let (file, used) = (group.join(name), entry(&group.join("memory.stat"), used).unwrap_or(0));
-            number(&file).map(|limit| Room::of_file(&file, limit, used))
-        })
+    let of_groups = cgroup::memory_limits(root).into_iter().map(|limit| {
+        // Cached files give way, so only anonymous memory counts as used. The versions of cgroups name it differently.
+        let used = ["anon", "total_rss"].iter().find_map(|name| entry(&limit.file.with_file_name("memory.stat"), name));
+        Room::of_file(&limit.file, limit.amount, used.unwrap_or(0))
     });
     of_groups.chain(of_machine).collect()
 }
@@ -75,16 +73,6 @@ impl Room {
     fn of_file(file: &Path, limit: u64, used: u64) -> Self {
         Self { left: limit.saturating_sub(used), advice: format!("raise {} from {limit}", file.display()) }
     }
-}
-
-/// The folders of our groups and those above them, in both versions of cgroups. Some may not exist.
-fn control_groups(root: &Path, controller: &str) -> Vec<PathBuf> {
-    let listed = fs::read_to_string(root.join("proc/self/cgroup")).unwrap_or_default();
-    let memberships = listed.lines().filter_map(|line| line.split_once(':')?.1.split_once(":/"));
-    let ours = memberships.filter(|(names, _)| names.is_empty() || names.split(',').any(|name| name == controller));
-    let mounts = root.join("sys/fs/cgroup");
-    let folders = ours.flat_map(|(names, path)| Path::new(path).ancestors().map(move |group| (names, group)));
-    folders.map(|(names, group)| mounts.join(names).join(group)).collect()
 }
 
 /// `None` also for "max".
