@@ -11,9 +11,14 @@ use crate::needs::{Need, trial};
 use crate::{Result, ensure, paths};
 
 /// `build PEER OUTPUT FLAGS` gives the program a `DT_RPATH` to the peer, which `LD_LIBRARY_PATH` cannot beat.
+/// `needs PROGRAM` prints what `tutti doctor` says of it, without folders.
 const PRELUDE: &str = r#"exec 2>&1
 PATH=$PREFIX/bin:$PATH
 folder_of() { dirname "$(realpath "$(cc -print-file-name="$1")")"; }
+needs() {
+    PATH=${TREE:-$PREFIX}/bin tutti doctor "$1" > report; echo "status $?"
+    sed -n '/^  Needs/,/^$/s/^  .\{20\}//p' report | sed 's|/.*/||'
+}
 build() {
     peer=$1 output=$2; shift 2
     "mpicc.$peer" "$SOURCE" -o "$output" "-Wl,--disable-new-dtags,-rpath,$(folder_of libmpich.so.12):$(folder_of libmpi.so.40)" "$@"
@@ -123,10 +128,11 @@ pub fn trials() -> Vec<Trial> {
             &[MPICH],
             r#"cc "$SOURCE" $(mpicc.mpich -show | grep -o -- '-I[^ ]*') -s -o a -l:libmpich.a -fno-lto -lm \
                    -Wl,--unresolved-symbols=ignore-all $(ldd "$(folder_of libmpich.so.12)/libmpich.so.12" | grep -o '/[^ ]*')
-               mpiexec -n 2 sh -c 'exec ./a' > printed 2> errors; echo $?; grep -c ranks printed; tail -n 2 errors"#,
+               mpiexec -n 2 sh -c 'exec ./a' > printed 2> errors; echo $?; grep -c ranks printed; tail -n 2 errors
+               needs a | grep -c '^PROBLEM: MPICH'"#,
             &format!(
                 "1\n0\nmpiexec: a program of this job carries its own MPI: MPICH or one of its kin is linked into \
-                 it\n{ADVICE}"
+                 it\n{ADVICE}\n1"
             ),
         ),
         // Debian has no static Open MPI, so the shared one stands in for a program that holds its code.
@@ -136,6 +142,26 @@ pub fn trials() -> Vec<Trial> {
             r#"echo 'int main(void) { return 0; }' | cc -xc - -o a
                tail -c +200000 "$(folder_of libmpi.so.40)/libmpi.so.40" >> a; mpiexec -n 2 ./a 2>&1 | sed 's|".*/|"|'"#,
             &format!("mpiexec: \"a\" carries its own MPI: Open MPI is linked into it\n{ADVICE}"),
+        ),
+        case(
+            "doctor_names_each_abi_and_the_library_that_serves_it",
+            &[MPICH, OPEN_MPI],
+            r#"build mpich a; build openmpi b.so -shared -fPIC; mpicc "$SOURCE" -o c
+               needs a; needs b.so; needs c; grep -c 'were right' report; TUTTI_SUBSTITUTE_MPI=0 needs a"#,
+            "status 0\nMPICH's ABI: libmpich.so.12\nit loads libmpi.so.12\n\n\
+             status 0\nOpen MPI's ABI: libmpi.so.40\nit loads libmpi.so.40\n\n\
+             status 0\nStandard ABI: libmpi_abi.so.1\nit loads libmpi_abi.so.1\n\n2\n\
+             status 1\nMPICH's ABI: libmpich.so.12\nPROBLEM: it would not load Tutti, since substitute_mpi is off",
+        ),
+        case(
+            "doctor_finds_a_missing_symbol_and_a_damaged_install",
+            &[OPEN_MPI],
+            r#"echo 'int ompi_mpi_init(void); int main(void) { return ompi_mpi_init(); }' > internal.c
+               mpicc.openmpi internal.c -o a; needs a
+               mkdir tree; cp -a "$PREFIX/bin" "$PREFIX/lib" tree; truncate -s 5000 tree/lib/libmpi_abi.so.1
+               ulimit -c 0; TREE=tree needs /bin/sh | head -n 1; grep PROBLEM report | cut -c 3-22 | sed 's/ *$//'"#,
+            "status 1\nOpen MPI's ABI: libmpi.so.40\nPROBLEM: the loader does not find\nthe symbol ompi_mpi_init\n\n\
+             status 1\nStandard ABI\nOn one node\nOver loopback",
         ),
         case(
             "scripts_find_both_peers_variables",

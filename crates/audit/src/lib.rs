@@ -27,8 +27,6 @@ use crate::static_tls::Startup;
 const AS_ASKED: u32 = 1;
 /// `LA_ACT_CONSISTENT`: the loader has mapped all that it was asked for.
 const LOADED_ALL: u32 = 0;
-/// The drafts of the standard ABI lack this function.
-const MARK_OF_THE_FINAL_ABI: &[u8] = b"MPI_Abi_get_fortran_info\0";
 
 struct Process {
     /// The loader reads it after we have returned.
@@ -83,8 +81,7 @@ unsafe extern "C" fn la_objopen(object: &'static LinkMap, _namespace: isize, _co
     // SAFETY: the loader holds its lock.
     let process = unsafe { &mut *PROCESS.0.get() };
     process.startup.as_mut().and_then(|startup| startup.make_room_for(object));
-    // Profiling tools define `MPI_Init`, but only an implementation has the other name.
-    if process.served.is_none() && object.defines(b"PMPI_Init") {
+    if process.served.is_none() && object.defines(names::MARK_OF_AN_MPI) {
         process.implementation = Some(object);
     }
     0
@@ -141,7 +138,7 @@ impl Process {
         self.answer.set_to_path_of(&file)?;
         let real_name = path::file_name(self.answer.as_c_str().to_bytes());
         if names::may_be_draft_abi(real_name) {
-            return file.contains(MARK_OF_THE_FINAL_ABI).then_some(names::STANDARD);
+            return file.contains(names::MARK_OF_THE_FINAL_ABI).then_some(names::STANDARD);
         }
         names::library(real_name, self.served)
     }

@@ -1,4 +1,4 @@
-//! Which of Tutti's libraries stands in for a file name.
+//! Which of Tutti's libraries stands in for a file name. `tutti doctor` includes this file too.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Library {
@@ -16,6 +16,10 @@ pub enum Kind {
 }
 
 pub const STANDARD: Library = Library { name: "libmpi_abi.so.1", kind: Kind::Standard };
+/// The drafts of the standard ABI lack this function.
+pub const MARK_OF_THE_FINAL_ABI: &[u8] = b"MPI_Abi_get_fortran_info\0";
+/// Profiling tools define `MPI_Init`, but only an implementation defines this.
+pub const MARK_OF_AN_MPI: &[u8] = b"PMPI_Init";
 
 const SONAMES: [(Kind, &[&str]); 4] = [
     (Kind::Standard, &[STANDARD.name]),

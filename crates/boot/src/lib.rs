@@ -18,5 +18,6 @@ pub mod tuning;
 pub use crash::Crash;
 pub use deputy::tutti_command;
 pub use fields::{Field, Fields};
-pub use launcher::{BootError, Launcher, abort_status};
+pub use foreign::pmix_version;
+pub use launcher::{BootError, Launcher, Protocol, abort_status};
 pub use nodes::Simulated;

@@ -3,6 +3,7 @@
 #![deny(unsafe_code)]
 
 mod accessories;
+mod doctor;
 mod draft;
 mod fault;
 mod info;
@@ -54,6 +55,8 @@ enum Command {
     Cxx,
     /// Compile and link Fortran (the same as mpifort)
     Fort,
+    /// Show what this machine offers, which path a job takes and what a program needs, and try a job
+    Doctor(doctor::Request),
     /// Print the shell settings that make prebuilt programs load Tutti under another launcher
     Env,
     /// List the parameters, with the value and source of each
@@ -111,6 +114,7 @@ fn dispatch(name: &str, words: &[OsString]) -> Result<u8> {
         Command::Cc => wrapper::run(Language::C, after(2)),
         Command::Cxx => wrapper::run(Language::Cxx, after(2)),
         Command::Fort => wrapper::run(Language::Fortran, after(2)),
+        Command::Doctor(request) => doctor::run(&request),
         Command::Env => substitution::print_settings(),
         Command::Info(request) => info::run(&request),
         Command::Inspect(request) => inspect::run(&request),

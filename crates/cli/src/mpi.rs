@@ -1,9 +1,9 @@
-//! The few MPI calls that `tutti tune` and `tutti sim calibrate` make, through the installed library of the standard
-//! ABI, as a program would. Errors are fatal, so their codes are not looked at.
+//! The few MPI calls that `tutti tune`, `tutti doctor` and `tutti sim calibrate` make, through the installed library of
+//! the standard ABI, as a program would. Errors are fatal, so their codes are not looked at.
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CString, c_int};
+use std::ffi::{CStr, CString, c_int};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -21,11 +21,14 @@ const DOUBLE: Handle = 0x214;
 const SUM: Handle = 0x21;
 const MAX: Handle = 0x23;
 const MAX_PROCESSOR_NAME: usize = 256;
+/// The largest among the ABIs.
+const MAX_LIBRARY_VERSION_STRING: usize = 8192;
 
 tutti_sys::functions! {
     #[allow(non_snake_case)]
     struct Functions {
         fn MPI_Init(count: *mut c_int, words: *mut u8) -> c_int;
+        fn MPI_Get_library_version(text: *mut u8, length: &mut c_int) -> c_int;
         fn MPI_Finalize() -> c_int;
         fn MPI_Comm_rank(comm: Handle, rank: &mut c_int) -> c_int;
         fn MPI_Comm_size(comm: Handle, size: &mut c_int) -> c_int;
@@ -84,6 +87,18 @@ pub struct Sending<'a> {
     request: Handle,
 }
 
+/// What a library of any ABI calls itself.
+pub fn library_version(library: &Path) -> io::Result<String> {
+    let mut text = [0; MAX_LIBRARY_VERSION_STRING];
+    // SAFETY: the call is the same in every ABI and needs no MPI_Init, and the buffer has the length that it asks for.
+    unsafe { (load(library)?.MPI_Get_library_version)(text.as_mut_ptr(), &mut 0) };
+    Ok(CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy().into())
+}
+
+fn load(library: &Path) -> io::Result<Functions> {
+    Functions::find(Library::open(&CString::new(library.as_os_str().as_bytes())?)?)
+}
+
 impl Mpi {
     pub fn init() -> Result<Self> {
         let library = own_path()?.with_file_name("../lib/libmpi_abi.so.1");
@@ -91,7 +106,7 @@ impl Mpi {
     }
 
     fn init_from(library: &Path) -> io::Result<Self> {
-        let functions = Functions::find(Library::open(&CString::new(library.as_os_str().as_bytes())?)?)?;
+        let functions = load(library)?;
         let (mut rank, mut size) = (0, 0);
         // SAFETY: the declarations above are those of the standard ABI, and MPI_Init takes nulls.
         unsafe {

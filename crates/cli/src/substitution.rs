@@ -100,7 +100,8 @@ pub fn is_installed() -> bool {
     installed(AUDITOR).is_ok()
 }
 
-fn installed(name: &str) -> Result<PathBuf> {
+/// The file of this name in the folder of libraries.
+pub fn installed(name: &str) -> Result<PathBuf> {
     let own_path = crate::program::own_path()?;
     let library = own_path.ancestors().nth(2).unwrap_or(Path::new("/")).join("lib").join(name);
     library.metadata().map_err(|error| Fault::cannot(format_args!("find {library:?}"), &error))?;

@@ -38,7 +38,7 @@ pub use board::{OtherCall, Shortcut};
 pub use call::{Call, ShortMessage};
 #[doc(hidden)]
 pub use components::ucc_layouts;
-pub use components::{NodeMap, UccFailure};
+pub use components::{NodeMap, UccFailure, component_order, ucc_version};
 pub use meeting::{Meeting, Word, allgather, allgatherv, allreduce, alltoall, alltoallv, barrier, bcast};
 pub use reduction::{Combine, Reduction};
 pub use selection::Selection;

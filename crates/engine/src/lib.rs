@@ -47,5 +47,6 @@ pub use requests::Request;
 pub use send::Mode;
 pub use sim::{simulated_time, simulated_wait};
 pub use stall::{Awaited, Observer, Pending};
+pub use ucx::{Carriage, with_ucx_remedy};
 pub use unexpected::Message;
 pub use vigil::Vigil;

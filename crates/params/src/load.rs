@@ -87,6 +87,8 @@ pub struct Loaded {
     pub params: Params,
     /// Names that were accepted because they may be Open MPI's, but that look like slips.
     pub doubts: Vec<ParamError>,
+    /// The files that were read, weakest first.
+    pub files: Vec<PathBuf>,
     pub(crate) sources: Vec<Source>,
 }
 
@@ -123,15 +125,22 @@ impl Loaded {
     }
 
     fn defaults() -> Self {
-        Self { params: Params::default(), doubts: Vec::new(), sources: vec![Source::Default; DECLARATIONS.len()] }
+        let sources = vec![Source::Default; DECLARATIONS.len()];
+        Self { params: Params::default(), doubts: Vec::new(), files: Vec::new(), sources }
     }
 
     fn fork(&self) -> Self {
-        Self { params: self.params.clone(), doubts: Vec::new(), sources: self.sources.clone() }
+        Self {
+            params: self.params.clone(),
+            doubts: Vec::new(),
+            files: self.files.clone(),
+            sources: self.sources.clone(),
+        }
     }
 
     fn apply_file(&mut self, path: &Path) -> Result<(), ParamError> {
         let text = file::read_text(path).map_err(|cause| ParamError::Unreadable { path: path.into(), cause })?;
+        self.files.push(path.into());
         for (index, line) in text.lines().enumerate() {
             let place = Source::File { path: path.into(), line: index + 1 };
             match file::parse_line(line) {

@@ -12,7 +12,7 @@ use tutti_sys::process::{self, Pid};
 use tutti_sys::socket::{Connection, Listener};
 
 use super::{Deadline, Greeting, Manager, ancestry, pmi, pmix};
-use crate::launcher::BootError;
+use crate::launcher::{BootError, Protocol};
 
 /// Slurm gives the steps of batch scripts and interactive shells numbers from here on.
 const FIRST_SPECIAL_STEP: u32 = 0xffff_fff0;
@@ -47,6 +47,15 @@ pub(crate) fn expected_rank() -> Option<u32> {
     match sign_of_this_process() {
         Sign::PmiPort { id: rank, .. } | Sign::PmiDescriptor { rank, .. } | Sign::Pmix { rank, .. } => Some(rank),
         Sign::Stranded { .. } | Sign::Alone => None,
+    }
+}
+
+pub(crate) fn expected_protocol() -> Result<Option<Protocol>, BootError> {
+    match sign_of_this_process() {
+        Sign::PmiPort { .. } | Sign::PmiDescriptor { .. } => Ok(Some(Protocol::Pmi)),
+        Sign::Pmix { .. } => Ok(Some(Protocol::Pmix)),
+        Sign::Stranded { variable, size } => Err(BootError::Stranded { variable, size }),
+        Sign::Alone => Ok(None),
     }
 }
 

@@ -23,8 +23,9 @@ use std::{fmt, io};
 use tutti_params::Params;
 use tutti_sys::process::{self, Pid, stdio};
 
-pub(crate) use self::detect::expected_rank;
+pub(crate) use self::detect::{expected_protocol, expected_rank};
 pub(crate) use self::ending::{at_exit, end_job_if_joined};
+pub use self::pmix::version as pmix_version;
 pub(crate) use self::roll::Roll;
 use crate::board::Board;
 use crate::launcher::{BootError, Node};

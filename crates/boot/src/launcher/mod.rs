@@ -58,17 +58,34 @@ pub(crate) struct Node {
     pub cluster: Option<Cluster>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    /// That of Tutti's `mpiexec`.
+    Own,
+    Pmi,
+    Pmix,
+}
+
+/// Ours counts first: it may run inside another launcher, and it sets the others' variables for scripts.
+fn mpiexecs_socket() -> Option<String> {
+    env::var(SOCKET_VARIABLE).ok().filter(|socket| !socket.is_empty())
+}
+
 impl Launcher {
     /// Asks the launcher, or makes a job of one rank if there is none. Waits for no other rank.
     pub fn connect() -> Result<Self, BootError> {
-        // Ours comes first: it may run inside another, and it sets the others' variables for scripts.
-        match env::var(SOCKET_VARIABLE) {
-            Ok(socket) if !socket.is_empty() => mpiexec::join(&socket),
-            _ => match Foreign::connect()? {
+        match mpiexecs_socket() {
+            Some(socket) => mpiexec::join(&socket),
+            None => match Foreign::connect()? {
                 Some(foreign) => Ok(Self::new(foreign.identity(), Starter::Foreign(foreign), None)),
                 None => Self::singleton(),
             },
         }
+    }
+
+    /// How this process would reach its launcher, as far as that can be told without connecting. `None` if it has none.
+    pub fn expected_protocol() -> Result<Option<Protocol>, BootError> {
+        mpiexecs_socket().map_or_else(foreign::expected_protocol, |_| Ok(Some(Protocol::Own)))
     }
 
     /// The rank that this process will turn out to be, as far as that can be told without connecting.

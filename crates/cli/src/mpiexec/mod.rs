@@ -18,7 +18,7 @@ mod output;
 mod placement;
 pub mod plan;
 mod site;
-mod static_mpi;
+pub mod static_mpi;
 mod watchdog;
 
 use std::ffi::OsString;

@@ -64,7 +64,7 @@ fn ranks(ranks: &[u32]) -> String {
     }
 }
 
-fn bytes(bytes: u64) -> String {
+pub fn bytes(bytes: u64) -> String {
     let is_whole = |&(_, shift): &(&str, u32)| bytes != 0 && bytes.is_multiple_of(1 << shift);
     match [("GiB", 30), ("MiB", 20), ("KiB", 10)].into_iter().find(is_whole) {
         Some((unit, shift)) => format!("{} {unit}", bytes >> shift),

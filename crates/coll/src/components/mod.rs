@@ -24,7 +24,7 @@ use self::node::Node;
 use self::operation::Operation;
 use self::turns::Turns;
 use self::ucc::{Seats, Ucc};
-pub use self::ucc::{UccFailure, layouts as ucc_layouts};
+pub use self::ucc::{UccFailure, layouts as ucc_layouts, version as ucc_version};
 use crate::board::SeriesTable;
 use crate::{Call, Collective, Ticket};
 
@@ -53,25 +53,37 @@ pub(crate) struct Holdings {
     pub hints: crate::locality::Hints,
 }
 
+/// The names of the components that `params` put before `tuned`, best first.
+pub fn component_order(params: &Params) -> Vec<&'static str> {
+    let to_beat = if params.coll.allows("tuned") { params.coll_tuned_priority } else { -1 };
+    let ucc = params.coll_ucc_enable.then_some(("ucc", params.coll_ucc_priority));
+    let built_in =
+        [("han", params.coll_han_priority), ("xhc", params.coll_xhc_priority), ("acoll", params.coll_acoll_priority)];
+    let is_wanted = |&(name, priority): &(&str, i32)| params.coll.allows(name) && priority > to_beat;
+    let mut wanted: Vec<_> = ucc.into_iter().chain(built_in).filter(is_wanted).collect();
+    wanted.sort_by_key(|&(_, priority)| Reverse(priority));
+    wanted.into_iter().map(|(name, _)| name).collect()
+}
+
 impl Components {
     pub fn new(params: &Params, engine: &'static Engine, nodes: Option<NodeMap>) -> io::Result<Self> {
-        let to_beat = if params.coll.allows("tuned") { params.coll_tuned_priority } else { -1 };
-        let is_wanted = |name: &str, priority| params.coll.allows(name) && priority > to_beat;
-        let (of_han, of_ucc) = (params.coll_han_priority, params.coll_ucc_priority);
+        let order = component_order(params);
+        let place = |name: &str| order.iter().position(|&listed| listed == name);
+        let (of_han, of_ucc) = (place("han"), place("ucc"));
 
-        let ucc = (params.coll_ucc_enable && is_wanted("ucc", of_ucc)).then(|| Ucc::load(engine)).transpose()?;
-        let mut within = Node::all(params, engine, is_wanted);
-        within.sort_by_key(|&(priority, _)| Reverse(priority));
-        let han = nodes.filter(|_| is_wanted("han", of_han)).map(|nodes| Han {
+        let ucc = of_ucc.map(|_| Ucc::load(engine)).transpose()?;
+        let mut within = Node::all(params, engine, place);
+        within.sort_by_key(|&(place, _)| place);
+        let han = nodes.filter(|_| of_han.is_some()).map(|nodes| Han {
             nodes,
             segment_bytes: params.coll_han_segment_size,
-            ucc: ucc.clone().filter(|_| of_han > of_ucc),
+            ucc: ucc.clone().filter(|_| of_han < of_ucc),
             within: within.iter().map(|(_, node)| node.clone()).collect(),
         });
-        let ranked = [ucc.map(|ucc| (of_ucc, Component::Ucc(ucc))), han.map(|han| (of_han, Component::Han(han)))];
-        let within = within.into_iter().map(|(priority, node)| (priority, Component::Node(node)));
+        let ranked = [of_ucc.zip(ucc.map(Component::Ucc)), of_han.zip(han.map(Component::Han))];
+        let within = within.into_iter().map(|(place, node)| (place, Component::Node(node)));
         let mut ranked: Vec<_> = ranked.into_iter().flatten().chain(within).collect();
-        ranked.sort_by_key(|&(priority, _)| Reverse(priority));
+        ranked.sort_by_key(|&(place, _)| place);
         Ok(Self(ranked.into_iter().map(|(_, component)| component).collect()))
     }
 

@@ -29,8 +29,8 @@ enum Method {
 }
 
 impl Node {
-    /// Those that `is_wanted` accepts by name and priority, each with its priority.
-    pub fn all(params: &Params, engine: &Engine, is_wanted: impl Fn(&str, i32) -> bool) -> Vec<(i32, Rc<Self>)> {
+    /// Those whose names have a `place` among the components, each with that place.
+    pub fn all(params: &Params, engine: &Engine, place: impl Fn(&str) -> Option<usize>) -> Vec<(usize, Rc<Self>)> {
         let Some(supply) = Supply::new(params, engine) else { return Vec::new() };
         let usual = Params::default();
         let both = [
@@ -42,7 +42,7 @@ impl Node {
             let patience = if is_forced { 0 } else { params.coll_board_after_calls };
             let (supply, is_predictable) = (supply.clone(), !params.coll_ucc_enable && params.fault_step == 0);
             let node = Self { method, supply, is_forced, patience, is_predictable };
-            is_wanted(name, priority).then(|| (priority, Rc::new(node)))
+            place(name).map(|place| (place, Rc::new(node)))
         };
         both.into_iter().filter_map(make).collect()
     }

@@ -22,6 +22,26 @@ pub(crate) struct Carrier {
     is_verbose: bool,
 }
 
+/// What carries messages between nodes.
+pub enum Carriage<T> {
+    Ucx(T),
+    /// With the reason for not using UCX.
+    Tcp(io::Error),
+}
+
+impl<T> Carriage<T> {
+    /// Calls `open` only if UCX is wanted here, and fails with its error only if UCX is demanded.
+    pub fn choose(pml: Pml, open: impl FnOnce() -> io::Result<T>) -> io::Result<Self> {
+        let unwanted = |reason| Self::Tcp(io::Error::new(ErrorKind::NotFound, reason));
+        Ok(match pml {
+            Pml::Tcp => unwanted("the parameter pml rules it out"),
+            Pml::Auto if !has_rdma_hardware() => unwanted("no RDMA port is up"),
+            Pml::Auto => open().map_or_else(Self::Tcp, Self::Ucx),
+            Pml::Ucx => Self::Ucx(open()?),
+        })
+    }
+}
+
 impl Engine {
     /// For each opening of MPI. Once started, UCX stays in use until the process exits.
     pub fn start_ucx(&self, params: &Params) -> io::Result<()> {
@@ -37,21 +57,19 @@ impl Engine {
             return Ok(());
         }
         let (is_demanded, is_verbose, bell) = (params.pml == Pml::Ucx, params.pml_base_verbose > 0, shm.bellpull(me.0));
-        let opened = match params.pml {
-            Pml::Tcp => Err(io::Error::new(ErrorKind::NotFound, "the parameter pml rules it out")),
-            Pml::Auto if !has_rdma_hardware() => Err(io::Error::new(ErrorKind::NotFound, "no RDMA port is up")),
-            Pml::Auto | Pml::Ucx => Ucx::open(me.0, self.size as usize, move || bell.ring()),
-        };
-        match opened {
-            Ok(ucx) => {
+        let carriage = Carriage::choose(params.pml, || Ucx::open(me.0, self.size as usize, move || bell.ring()));
+        let refusal = |error| format!("pml=ucx asks for UCX, which cannot be used: {}.", with_ucx_remedy(&error));
+        match carriage.map_err(|error| io::Error::other(refusal(error)))? {
+            Carriage::Ucx(ucx) => {
                 ucx.close_at_exit();
                 far.carrier = Some(Box::new(Carrier { ucx, me: *me, is_demanded, is_verbose }));
             }
-            Err(error) if is_demanded => return Err(with_remedy(&error)),
-            Err(error) if is_verbose || error.kind() != ErrorKind::NotFound && directory.seat_of(me.0) == 0 => {
-                stdio::write_error(&format!("tutti: rank {} uses TCP instead of UCX: {error}\n", me.0));
+            Carriage::Tcp(cause)
+                if is_verbose || cause.kind() != ErrorKind::NotFound && directory.seat_of(me.0) == 0 =>
+            {
+                stdio::write_error(&format!("tutti: rank {} uses TCP instead of UCX: {cause}\n", me.0));
             }
-            Err(_) => {}
+            Carriage::Tcp(_) => {}
         }
         Ok(())
     }
@@ -62,13 +80,14 @@ impl Engine {
     }
 }
 
-fn with_remedy(error: &io::Error) -> io::Error {
+/// Why UCX did not open, and on a second line what to do.
+pub fn with_ucx_remedy(error: &io::Error) -> String {
     let remedy = if error.kind() == ErrorKind::NotFound {
         "Install UCX 1.13 or later on every host (apt install libucx0, dnf install ucx), or add its folder to LD_LIBRARY_PATH"
     } else {
         "Check UCX_TLS and UCX_NET_DEVICES against `ucx_info -d`, or use --mca pml tcp"
     };
-    io::Error::other(format!("pml=ucx asks for UCX, which cannot be used: {error}.\n{remedy}."))
+    format!("{error}.\n{remedy}")
 }
 
 impl Far {

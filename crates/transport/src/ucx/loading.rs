@@ -35,7 +35,7 @@ pub(super) fn api() -> io::Result<&'static Api> {
         return Ok(api);
     }
     let api = Api::find(load_tamely(c"libucp.so.0")?)?;
-    let (major, minor) = api.version();
+    let (major, minor, _) = api.version();
     if (major, minor) < API_VERSION {
         return Err(io::Error::new(io::ErrorKind::NotFound, format!("libucp.so.0 is of version {major}.{minor}")));
     }
@@ -48,18 +48,24 @@ pub(super) fn api() -> io::Result<&'static Api> {
     }))
 }
 
+/// Of the `libucp` that a job would load.
+pub fn version() -> io::Result<String> {
+    let (major, minor, release) = api()?.version();
+    Ok(format!("{major}.{minor}.{release}"))
+}
+
 impl Api {
-    fn version(&self) -> (c_uint, c_uint) {
-        let (mut major, mut minor) = (0, 0);
+    fn version(&self) -> (c_uint, c_uint, c_uint) {
+        let (mut major, mut minor, mut release) = (0, 0, 0);
         // SAFETY: it writes three numbers.
-        unsafe { (self.ucp_get_version)(&mut major, &mut minor, &mut 0) };
-        (major, minor)
+        unsafe { (self.ucp_get_version)(&mut major, &mut minor, &mut release) };
+        (major, minor, release)
     }
 
     /// UCX's second set of protocols, the default since 1.16, has no atomics for an endpoint that survives errors.
     pub fn has_atomics(&self) -> bool {
         let is_off = |word: String| ["n", "no", "0"].contains(&&*word.to_ascii_lowercase());
-        env::var("UCX_PROTO_ENABLE").map_or(self.version() < (1, 16), is_off)
+        env::var("UCX_PROTO_ENABLE").map_or(self.version() < (1, 16, 0), is_off)
     }
 
     pub fn check(&self, status: Status) -> io::Result<()> {

@@ -28,7 +28,7 @@ pub use self::hardware::has_rdma_hardware;
 use self::hub::{Event, Hub};
 use self::keeper::Shared;
 use self::letter::{Head, Letter};
-pub use self::loading::load_tamely;
+pub use self::loading::{load_tamely, version};
 pub use self::memory::{Access, Atomic, Region};
 use self::worker::Worker;
 use crate::{Header, Packet};

@@ -28,6 +28,11 @@ const LOSSES: [Status; 2] = [ffi::ERR_LOST_CONNECTION, ffi::ERR_UNREACH];
 /// The first status that has shown the server to be gone.
 static LOSS: AtomicI32 = AtomicI32::new(SUCCESS);
 
+/// What the libpmix that a rank would load calls itself.
+pub fn version(params: &Params) -> io::Result<String> {
+    library::load(&params.pmix_library).map(|api| api.version())
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Client {
     api: Api,

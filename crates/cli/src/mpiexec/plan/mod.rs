@@ -220,7 +220,7 @@ fn refuse_foreign_programs(params: &Params, programs: &[Program]) -> Result<()> 
     if params.substitute_mpi { programs.iter().map(Program::file).try_for_each(refuse_static_open_mpi) } else { Ok(()) }
 }
 
-fn load_params(options: &Options) -> Result<Loaded> {
+pub fn load_params(options: &Options) -> Result<Loaded> {
     let mut inputs = Inputs { command_line: options.mca.clone(), ..Inputs::of_this_process() };
     if let Some(seconds) = env::var("MPIEXEC_TIMEOUT").ok().filter(|seconds| !seconds.is_empty()) {
         // Hydra reads -1 as "never".

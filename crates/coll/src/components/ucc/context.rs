@@ -91,9 +91,7 @@ impl Context {
 fn tuning(api: &Api) -> Option<CString> {
     const WITHOUT_RINGS: &str = "allgather:@knomial#allgatherv:@knomial";
     const FIRST_WITH_BOTH: [u32; 2] = [1, 5];
-    let [mut major, mut minor, mut release] = [0; 3];
-    // SAFETY: it writes three numbers.
-    unsafe { (api.ucc_get_version)(&mut major, &mut minor, &mut release) };
+    let [major, minor, _] = api.version();
     let users = env::var("UCC_TL_UCP_TUNE").unwrap_or_default();
     if [major, minor] < FIRST_WITH_BOTH || users.to_ascii_lowercase().contains("allgather") {
         return None;

@@ -211,6 +211,13 @@ impl From<std::io::Error> for UccFailure {
 }
 
 impl Api {
+    pub fn version(&self) -> [u32; 3] {
+        let [mut major, mut minor, mut release] = [0; 3];
+        // SAFETY: it writes three numbers.
+        unsafe { (self.ucc_get_version)(&mut major, &mut minor, &mut release) };
+        [major, minor, release]
+    }
+
     pub fn check(&self, what: &str, status: Status) -> Result<(), UccFailure> {
         if status >= OK {
             return Ok(());

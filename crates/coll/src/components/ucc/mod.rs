@@ -72,14 +72,26 @@ impl Drop for Seat {
     }
 }
 
+/// Of the `libucc` that a job would load.
+pub fn version() -> io::Result<String> {
+    let [major, minor, release] = load_library()?.version();
+    Ok(format!("{major}.{minor}.{release}"))
+}
+
+fn load_library() -> io::Result<Api> {
+    tutti_transport::ucx::load_tamely(c"libucc.so.1").and_then(Api::find).map_err(|cause| {
+        io::Error::other(format!(
+            "{cause}.\nInstall UCC (conda-forge's ucc, or NVIDIA's HPC-X), and put the folder of libucc.so.1 on \
+             LD_LIBRARY_PATH"
+        ))
+    })
+}
+
 impl Ucc {
     pub fn load(engine: &'static Engine) -> io::Result<Rc<Self>> {
         fault::step("loading UCC")?;
-        let api = tutti_transport::ucx::load_tamely(c"libucc.so.1").and_then(Api::find).map_err(|cause| {
-            io::Error::other(format!(
-                "coll_ucc_enable asks for UCC, which cannot be loaded: {cause}.\n\
-                 Install UCC (conda-forge's ucc, or NVIDIA's HPC-X), and put the folder of libucc.so.1 on LD_LIBRARY_PATH"
-            ))
+        let api = load_library().map_err(|cause| {
+            io::Error::other(format!("coll_ucc_enable asks for UCC, which cannot be loaded: {cause}"))
         })?;
         Ok(Rc::new(Self {
             engine,
