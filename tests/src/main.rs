@@ -25,6 +25,7 @@ mod open_mpi;
 mod paths;
 mod prebuilt;
 mod profile;
+mod readme;
 mod shmem;
 mod shmem_interface;
 mod simulated_processes;
@@ -53,6 +54,7 @@ fn main() -> ExitCode {
         prebuilt::trials(),
         open_mpi::trials(),
         profile::trials(),
+        readme::trials(),
         shmem_interface::trials(),
         shmem::trials(),
         simulated_processes::trials(),
