@@ -77,7 +77,7 @@ pub fn install(prefix: &Path, profile: Profile, only: &[&str]) -> Result<()> {
     copy(&audit::build_preload()?, &prefix.join(audit::INSTALLED_PRELOAD))?;
     fortran::install(prefix, &built)?;
     replace(&prefix.join(audit::INSTALLED_SUPPRESSIONS), |path| fs::write(path, audit::SUPPRESSIONS))?;
-    for name in ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs"] {
+    for name in ["README.md", "CONTRIBUTING.md", "LICENSE-APACHE", "LICENSE-MIT", "docs"] {
         copy(&source(name), &prefix.join(DOCUMENTS).join(name))?;
     }
     copy(&source("packaging/modulefile.tcl"), &prefix.join(MODULE_FILE))?;
