@@ -5,6 +5,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use tutti_sys::valgrind;
+
 use super::Shm;
 use super::consumer::Consumer;
 use super::producer::Producer;
@@ -29,6 +31,11 @@ impl Shm {
         let outlet = &mut self.outlets[to];
         match outlet.tenancy {
             Tenancy::Settled => {}
+            // Ranks that have both moved write to the same lines. Where this one has left uninitialised bytes, such as a
+            // struct's padding, valgrind would doubt what the peer writes next.
+            Tenancy::Counting { packets: PACKETS_BEFORE_MOVING } if valgrind::is_checking_memory() => {
+                outlet.tenancy = Tenancy::Settled;
+            }
             Tenancy::Counting { packets: PACKETS_BEFORE_MOVING } => {
                 let queue = outlet.desk().queues_claimed.fetch_add(1, Relaxed) + 1;
                 let is_granted = queue <= self.segment.dedicated();
