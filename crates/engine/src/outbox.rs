@@ -18,8 +18,8 @@ use crate::{Envelope, Peer, Request};
 const PIECE: usize = 16 << 10;
 /// Longer pieces copy faster, so a long stream has no more than it takes to keep both ends busy.
 const PIECES_TO_OVERLAP: usize = 8;
-/// Then arrivals get their turn, while they are still in the cache.
-const BYTES_IN_A_ROW: usize = 256 << 10;
+/// Then arrivals get their turn. Two ranks that stream to each other stall more often with shorter turns.
+const BYTES_IN_A_ROW: usize = 1 << 20;
 const FAR_PIECES_IN_A_ROW: usize = 8;
 
 const NOWHERE: u32 = u32::MAX;
