@@ -148,9 +148,9 @@ pub fn trials() -> Vec<Trial> {
             &[MPICH, OPEN_MPI],
             r#"build mpich a; build openmpi b.so -shared -fPIC; mpicc "$SOURCE" -o c
                needs a; needs b.so; needs c; grep -c 'were right' report; TUTTI_SUBSTITUTE_MPI=0 needs a"#,
-            "status 0\nMPICH's ABI: libmpich.so.12\nit loads libmpi.so.12\n\n\
-             status 0\nOpen MPI's ABI: libmpi.so.40\nit loads libmpi.so.40\n\n\
-             status 0\nStandard ABI: libmpi_abi.so.1\nit loads libmpi_abi.so.1\n\n2\n\
+            "status 0\nMPICH's ABI: libmpich.so.12\nit loads libmpi.so.12\n\
+             status 0\nOpen MPI's ABI: libmpi.so.40\nit loads libmpi.so.40\n\
+             status 0\nStandard ABI: libmpi_abi.so.1\nit loads libmpi_abi.so.1\n2\n\
              status 1\nMPICH's ABI: libmpich.so.12\nPROBLEM: it would not load Tutti, since substitute_mpi is off",
         ),
         case(
@@ -160,7 +160,7 @@ pub fn trials() -> Vec<Trial> {
                mpicc.openmpi internal.c -o a; needs a
                mkdir tree; cp -a "$PREFIX/bin" "$PREFIX/lib" tree; truncate -s 5000 tree/lib/libmpi_abi.so.1
                ulimit -c 0; TREE=tree needs /bin/sh | head -n 1; grep PROBLEM report | cut -c 3-22 | sed 's/ *$//'"#,
-            "status 1\nOpen MPI's ABI: libmpi.so.40\nPROBLEM: the loader does not find\nthe symbol ompi_mpi_init\n\n\
+            "status 1\nOpen MPI's ABI: libmpi.so.40\nPROBLEM: the loader does not find\nthe symbol ompi_mpi_init\n\
              status 1\nStandard ABI\nOn one node\nOver loopback",
         ),
         case(
