@@ -5,6 +5,7 @@
 pub mod board;
 mod crash;
 mod deputy;
+pub mod detector;
 mod fields;
 mod foreign;
 mod launcher;

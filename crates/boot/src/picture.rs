@@ -3,6 +3,7 @@
 //! A *peer* is a rank of the job. A *rank* in a [`Transfer`] is one of its communicator.
 
 use std::os::unix::ffi::OsStrExt;
+use std::panic::Location;
 use std::path::{self, Path};
 
 use tutti_sys::stack;
@@ -139,6 +140,16 @@ impl Run {
 }
 
 impl Place {
+    /// A place that needs no debug information. It has the address 0, at which there is never code.
+    pub fn in_source(line: &Location<'_>) -> Self {
+        Self { file: format!("{}:{}", line.file(), line.line()), address: 0 }
+    }
+
+    /// Such as "src/main.rs:41", for a place from [`Place::in_source`].
+    pub fn source_line(&self) -> Option<&str> {
+        (self.address == 0 && !self.file.is_empty()).then_some(&self.file)
+    }
+
     /// For an address in this process.
     pub fn of(address: usize) -> Self {
         let mut place = Self { file: String::new(), address: address as u64 };

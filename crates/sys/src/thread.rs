@@ -19,6 +19,11 @@ pub fn program_threads() -> Option<usize> {
     threads.checked_sub(OWN_THREADS.load(SeqCst) + usize::from(state == 'Z'))
 }
 
+/// Leaves one thread out of that count for good, such as a test harness's, which only waits.
+pub fn discount_bystander() {
+    OWN_THREADS.fetch_add(1, SeqCst);
+}
+
 /// Starts a thread to which no signal is delivered, so that the program's handlers run on the program's threads.
 pub fn spawn_without_signals(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
     crate::fault::step("starting a thread")?;

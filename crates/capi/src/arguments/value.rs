@@ -97,7 +97,12 @@ pub(crate) fn data(address: Address, count: i64, datatype: DatatypeHandle) -> Da
 /// An output. The program's variable is left alone unless this is set.
 pub struct Out<'a, T>(&'a mut Option<T>);
 
-impl<T> Out<'_, T> {
+impl<'a, T> Out<'a, T> {
+    #[inline(always)]
+    pub fn to(value: &'a mut Option<T>) -> Self {
+        Self(value)
+    }
+
     /// Never fails: the result lets a handler end with it. A count too large for an `int` reads `MPI_UNDEFINED` there.
     #[inline(always)]
     pub fn set(self, value: T) -> Result<()> {

@@ -31,6 +31,9 @@ impl Symbols {
 
     /// At least one, and one more for each function that was inlined there. The innermost comes first.
     pub fn sources(&mut self, place: &Place) -> Vec<Source> {
+        if let Some(line) = place.source_line() {
+            return vec![Source { function: None, position: line.into(), has_line: true }];
+        }
         let offset = match file_name(&place.file) {
             "" => format!("{:#x}", place.address),
             file => format!("{file}+{:#x}", place.address),

@@ -2,12 +2,14 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::panic::Location;
 
 use tutti_boot::Field;
 use tutti_boot::picture::Place;
 use tutti_sys::stack;
 
 use crate::diagnosis;
+use crate::watch::Caller;
 
 /// Enough to get from a library without debug information to its caller.
 const MOST_CALLERS: usize = 4;
@@ -21,6 +23,8 @@ pub(crate) struct Site {
     pub call: &'static str,
     /// Innermost first, and filled up with zeros.
     callers: [usize; MOST_CALLERS],
+    /// A Rust program gives this in their place.
+    line: Option<&'static Location<'static>>,
 }
 
 pub(super) fn enter(call: &'static str) {
@@ -32,6 +36,9 @@ impl Site {
     #[cold]
     #[inline(never)]
     pub fn here() -> Self {
+        if Caller::latest().is_some() {
+            return Self::of_current_call();
+        }
         let (mut callers, mut found, library) = ([0; MOST_CALLERS], 0, base_of(enter as *const () as usize));
         stack::walk(|frame| {
             if found > 0 || base_of(frame.address) != library {
@@ -40,21 +47,25 @@ impl Site {
             }
             found < MOST_CALLERS
         });
-        Self { call: CALL.get(), callers }
+        Self { call: CALL.get(), callers, line: None }
     }
 
     /// Spares a blocking call the walk, which can wait until there is a finding. It must not outlive the call.
     pub fn of_current_call() -> Self {
-        Self { call: CALL.get(), callers: [0; MOST_CALLERS] }
+        Self { call: CALL.get(), callers: [0; MOST_CALLERS], line: Caller::latest().map(|caller| caller.line) }
     }
 
     /// The same, fit to be kept.
     pub fn fixed(&self) -> Self {
-        if self.callers[0] == 0 { Self { call: self.call, ..Self::here() } } else { self.clone() }
+        if self.callers[0] == 0 && self.line.is_none() { Self { call: self.call, ..Self::here() } } else { self.clone() }
     }
 
     /// Such as "MPI_Send at exchange (halo.c:41)". Reading debug information is slow, so it pays to ask for many.
     pub fn describe_all(sites: &[&Self]) -> Vec<String> {
+        let in_source = |site: &&Self| Some(format!("{} at {}", site.call, Place::in_source(site.line?).file));
+        if let Some(described) = sites.iter().map(in_source).collect() {
+            return described;
+        }
         let places =
             |site: &&Self| site.callers.into_iter().take_while(|&address| address != 0).map(Place::of).collect();
         let question = sites.iter().map(places).collect::<Vec<Vec<_>>>().to_text();

@@ -11,7 +11,7 @@ use crate::comm::Comm;
 use crate::handle::CommHandle;
 use crate::process::Process;
 use crate::request::{Entry, Stage};
-use crate::watch::lockless;
+use crate::watch::{Caller, lockless};
 
 const MOST_TRANSFERS: usize = 4;
 const MOST_CALLERS: usize = 8;
@@ -55,6 +55,9 @@ pub(super) fn collectives_begun(process: &Process) -> Vec<Tally> {
 
 /// The innermost MPI call on this thread's stack, and who made it. A profiling wrapper counts as part of the call.
 fn current_call() -> (String, Vec<Place>) {
+    if let Some(Caller { call, line }) = Caller::latest() {
+        return (call.into(), vec![Place::in_source(line)]);
+    }
     let mut frames = Vec::new();
     stack::walk(|frame| {
         frames.push(frame.address);

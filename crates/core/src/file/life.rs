@@ -54,6 +54,13 @@ impl Process {
         closed.map_err(|error| error.raised_on(file))
     }
 
+    /// Closes the file without waiting for the other ranks.
+    pub fn discard_file(&self, handle: FileHandle) -> Result<()> {
+        let file = self.file(handle)?;
+        file.retire(self);
+        file.close_disk(self)
+    }
+
     fn open_together(&self, comm: &Comm, name: &[u8], bits: i32, hints: InfoHandle) -> Result<FileHandle> {
         comm.require_intra()?;
         let party = Party::blocking(self.engine(), comm.channel());

@@ -2,8 +2,10 @@
 //!
 //! Calls nest when a callback calls MPI, and those of different threads overlap while one of them waits.
 
+mod caller;
 pub mod lockless;
 
+pub use self::caller::Caller;
 use crate::errhandler::Subject;
 use crate::error::Result;
 use crate::process::Process;

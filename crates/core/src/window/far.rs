@@ -175,6 +175,12 @@ impl Window {
         Ok(far.access.request(self.target(rank)?.peer))
     }
 
+    /// Waits until the operations on `rank` have done with their buffers, in any kind of epoch.
+    #[inline]
+    pub fn complete_locally(&self, rank: i32) -> Result<()> {
+        self.complete_orders(Some(self.target(rank)?), Completion::Local)
+    }
+
     /// Present if puts and gets go to `target` as orders.
     #[inline]
     pub(super) fn far_for(&self, target: &Target) -> Option<&Far> {

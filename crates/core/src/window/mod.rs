@@ -191,7 +191,7 @@ impl Window {
     }
 
     /// Frees the window without waiting for the other members.
-    pub(crate) fn discard(&self, process: &Process) {
+    pub fn discard(&self, process: &Process) {
         // First, so that no operation is left to wait for.
         self.retire(process);
         let _ = self.release_all();

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::os::unix::process::ExitStatusExt;
 use std::time::{Duration, Instant};
 
+use tutti_boot::detector::Detector;
 use tutti_boot::picture::{Picture, Sighting, Survey};
 use tutti_boot::protocol::Message;
 use tutti_sys::process::Pid;
 
-use super::detector::Detector;
 use super::roster::Roster;
 use super::verdict::Verdict;
 use crate::mpiexec::link::Order;

@@ -1,7 +1,6 @@
 //! The supervisor, which decides when and how the job ends. Its [sites](super::site) run the ranks.
 
 mod crew;
-mod detector;
 mod diagnosis;
 mod ending;
 mod remote;

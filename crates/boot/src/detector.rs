@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use tutti_boot::picture::{Picture, Standstill};
+use crate::picture::{Picture, Standstill};
 
 #[derive(Default)]
 pub struct Detector {
