@@ -57,7 +57,11 @@ impl Site {
 
     /// The same, fit to be kept.
     pub fn fixed(&self) -> Self {
-        if self.callers[0] == 0 && self.line.is_none() { Self { call: self.call, ..Self::here() } } else { self.clone() }
+        if self.callers[0] == 0 && self.line.is_none() {
+            Self { call: self.call, ..Self::here() }
+        } else {
+            self.clone()
+        }
     }
 
     /// Such as "MPI_Send at exchange (halo.c:41)". Reading debug information is slow, so it pays to ask for many.
