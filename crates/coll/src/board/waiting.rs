@@ -38,6 +38,16 @@ impl Round<'_> {
         self.listen_to_all().await
     }
 
+    /// Hears `rank`, whose note must begin with `word`.
+    pub(crate) async fn hear_word(&self, rank: usize, word: usize) -> Option<()> {
+        // SAFETY: the note is aligned, and its member has posted it and now leaves it alone.
+        let theirs = unsafe { self.hear(rank).await?.note.cast::<usize>().read() };
+        if theirs != word {
+            self.fail_by_call(rank);
+        }
+        (theirs == word).then_some(())
+    }
+
     /// Hears `rank`, and waits until its counter is at least `count`.
     #[inline]
     pub(crate) async fn reach(&self, rank: usize, flag: usize, count: u64) -> Option<Posted> {
@@ -151,6 +161,11 @@ impl Round<'_> {
         if self.agrees_with(rank) { Some(()) } else { self.disagree(rank) }
     }
 
+    #[cold]
+    fn fail_by_call(&self, rank: usize) {
+        self.call.fail(Box::new(Failure::Task(Box::new(OtherCall { rank: self.call.outer_rank_of(rank) }))));
+    }
+
     /// Records the failure that a message from `rank` would have caused.
     #[cold]
     fn disagree(&self, rank: usize) -> Option<()> {
@@ -158,7 +173,7 @@ impl Round<'_> {
         if self.deserter().is_some() {
             return self.mourn();
         } else if stamp & !SPOILED != self.stamp {
-            self.call.fail(Box::new(Failure::Task(Box::new(OtherCall { rank: self.call.outer_rank_of(rank) }))));
+            self.fail_by_call(rank);
         } else {
             self.call.fail_by_length(rank, if len as usize == self.len { 0 } else { len as usize }, self.len);
         }

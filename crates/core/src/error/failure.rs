@@ -75,7 +75,8 @@ fn of_lower_layer(cause: &dyn Any) -> Error {
     } else if let Some(cause) = cause.downcast_ref::<UccFailure>() {
         Error::new(Class::Other, format!("In UCC, {cause}."))
     } else if let Some(OtherCall { rank }) = cause.downcast_ref() {
-        let rule = "All ranks must call a communicator's collectives in the same order, with the same roots.";
+        let rule = "All ranks must call a communicator's collectives in the same order, with the same roots, and \
+                    reduce the same datatype with the same operation.";
         Error::new(Class::NotSame, format!("Rank {rank} is in another collective call, or names another root.\n{rule}"))
     } else if let Some(ShortMessage { source, .. }) = cause.downcast_ref() {
         Error::new(Class::Other, format!("The call has failed on rank {source}, or that rank is in another call."))

@@ -17,6 +17,8 @@ pub struct Job<'a> {
     pub hierarchy: &'a Hierarchy,
     /// Rank 0, where the operation has none.
     pub root: usize,
+    /// What a long reduction is cut up by. A rank that differs in it would reach outside the others' claims.
+    pub grain: Option<usize>,
 }
 
 impl<'a> Job<'a> {
@@ -27,6 +29,13 @@ impl<'a> Job<'a> {
     /// Whether all ranks get the result of a reduction.
     pub fn is_for_all(self) -> bool {
         matches!(self.operation, Operation::Allreduce(_))
+    }
+
+    /// Puts the grain into the note, which must be free and not yet posted.
+    pub fn with_grain(self, grain: usize) -> Self {
+        // SAFETY: the note is this member's, free, and aligned.
+        unsafe { self.round.note().cast::<usize>().write(grain) };
+        Self { grain: Some(grain), ..self }
     }
 
     pub fn is_crowded(self) -> bool {
@@ -77,6 +86,9 @@ impl<'a> Job<'a> {
     }
 
     pub async fn reach(self, rank: usize, flag: usize, count: usize) -> Option<Posted> {
+        if let Some(grain) = self.grain {
+            self.round.hear_word(rank, grain).await?;
+        }
         if count == 0 { self.round.hear(rank).await } else { self.round.reach(rank, flag, count as u64).await }
     }
 

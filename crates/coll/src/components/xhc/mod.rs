@@ -50,7 +50,7 @@ impl Xhc {
     pub async fn run(&self, round: &Round<'_>, operation: &Operation<'_>) -> bool {
         let Some(op) = op_of(operation) else { return false };
         let setting = round.plan().xhc(op);
-        let job = |root| Job { round, operation, setting, hierarchy: &setting.hierarchy, root };
+        let job = |root| Job { round, operation, setting, hierarchy: &setting.hierarchy, root, grain: None };
         let is_served = match operation {
             Operation::Bcast { buffer, root } => self.bcast(job(*root), buffer).await,
             Operation::Reduce { reduction, root } => reduce(job(*root), reduction).await,
@@ -95,6 +95,8 @@ async fn reduce(job: Job<'_>, reduction: &AnyReduction<'_>) -> bool {
     if !(is_small && tree::room_for_reduction(job, len) <= NOTE_BYTES || job.round.has_stage()) {
         return false;
     }
+    let grain = folder.element_bytes << 1 | usize::from(folder.input.is_commutative());
+    let job = if is_small { job } else { job.with_grain(grain) };
     if is_small {
         job.observe("tree");
         tree::reduce(job, folder).await;

@@ -80,7 +80,7 @@ impl<'a> Ring<'a> {
             let (flag, count) = if turn == 1 { (STAGED, lap) } else { (ADDED, lap * turns + turn - 1) };
             job.reach(previous, flag, count).await?;
             let owner = call.behind(turn);
-            let (slice, sum) = (self.slice(lap, owner), self.slot(job.round.hear(owner).await?.stage, lap));
+            let (slice, sum) = (self.slice(lap, owner), self.slot(job.reach(owner, STAGED, 0).await?.stage, lap));
             // Two ranks keep their order.
             let operands = if job.rank() == 0 { [Site::Input, sum] } else { [sum, Site::Input] };
             job.count(owner, self.folder.bytes_in(&slice));
