@@ -1,7 +1,7 @@
 //! The way into the runtime and out of it.
 //!
-//! A call runs the short path and the handler that its namesake in C runs. Each typed method hands its slices to a
-//! function without type parameters, so that the runtime is compiled once, in this crate.
+//! A method first tries the [short path](crate::short) of its namesake in C, and then runs that call's handler. It does
+//! so through a function without type parameters, so that the runtime is compiled once, in this crate.
 
 use std::panic::Location;
 
@@ -37,7 +37,7 @@ impl Call {
     }
 
     /// Runs `handler` under the process's lock.
-    #[inline(never)]
+    #[inline]
     pub fn run<R>(self, handler: impl FnOnce(&Process) -> CoreResult<R>) -> Result<R> {
         let (process, name) = (process::enter(), self.caller.call);
         self.caller.announce();
@@ -56,37 +56,17 @@ impl Call {
         result.map_err(|error| Error::new(self.caller, error))
     }
 
-    /// Tries `short`, which does all or nothing, and then `handler`.
-    #[inline(always)]
-    pub fn attempt<R>(
-        self,
-        short: impl FnOnce(&Process) -> Option<R>,
-        handler: impl FnOnce(&Process) -> CoreResult<R>,
-    ) -> Result<R> {
-        match process::enter_alone(short) {
-            Some(result) => Ok(result),
-            None => self.run(handler),
-        }
-    }
-
     /// A rank, colour or key as the runtime takes it. A plain cast could make a wildcard of it.
     #[inline(always)]
     pub fn int(self, name: &str, value: usize) -> Result<i32> {
-        i32::try_from(value).map_err(move |_| too_large(self.caller.call, self.caller.line, name, value))
+        let cause = || format!("The {name} is {value}, which is too large. Has a subtraction wrapped around?");
+        i32::try_from(value).map_err(|_| self.refusal(Class::Arg, cause()))
     }
 
     #[cold]
     pub fn refusal(self, class: Class, cause: String) -> Error {
         Error::new(self.caller, CoreError::new(class, cause))
     }
-}
-
-/// Takes the call in parts, which fit into registers.
-#[cold]
-#[inline(never)]
-fn too_large(call: &'static str, line: Line, name: &str, value: usize) -> Error {
-    let cause = format!("The {name} is {value}, which is too large. Has a subtraction wrapped around?");
-    Call::at(line, call, Subject::None).refusal(Class::Arg, cause)
 }
 
 /// Gives the output of a handler that has one.

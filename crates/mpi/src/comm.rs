@@ -107,20 +107,6 @@ impl<'session> Comm<'session> {
         call.run(move |process| self.turn.take(process, handler))
     }
 
-    #[inline(always)]
-    pub(crate) fn attempt_collective(
-        &self,
-        call: Call,
-        short: impl FnOnce(&Process) -> Option<()>,
-        handler: impl FnOnce(&Process) -> CoreResult<()>,
-    ) -> Result<()> {
-        call.attempt(
-            #[inline(always)]
-            move |process| if self.turn.is_free(process) { short(process) } else { None },
-            move |process| self.turn.take(process, handler),
-        )
-    }
-
     fn make_child(&self, call: Call, make: impl FnOnce(&Process) -> CoreResult<CommHandle>) -> Result<Self> {
         self.collective(call, |process| Self::adopt(self.session, process, make(process)?))
     }

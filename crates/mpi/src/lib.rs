@@ -40,6 +40,7 @@ mod op;
 mod p2p;
 mod request;
 mod session;
+mod short;
 mod status;
 pub mod testing;
 mod turn;

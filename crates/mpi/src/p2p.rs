@@ -1,15 +1,16 @@
 //! Messages between two ranks.
 
-use tutti_capi::{p2p, short};
+use tutti_capi::p2p;
 use tutti_core::error::Class;
 use tutti_core::handle::{MessageHandle, RequestHandle};
+use tutti_core::request::COMPLETED;
 use tutti_core::status::Status as CoreStatus;
 
 use crate::call::{Call, output};
 use crate::datatype::{Input, Output};
 use crate::request::{Loan, Pending};
 use crate::status::written;
-use crate::{Comm, Datatype, Request, Result, Scope, Status};
+use crate::{Comm, Datatype, Request, Result, Scope, Status, short};
 
 /// In place of a source, it matches a message from any rank.
 pub const ANY_SOURCE: Option<usize> = None;
@@ -23,6 +24,9 @@ impl Comm<'_> {
     #[inline]
     #[track_caller]
     pub fn send<T: Datatype>(&self, data: &[T], dest: usize, tag: i32) -> Result<()> {
+        if short::send(self, data, dest, tag).is_some() {
+            return Ok(());
+        }
         send(self, self.unit()?.input(data), dest, tag)
     }
 
@@ -57,8 +61,11 @@ impl Comm<'_> {
         source: impl Into<Option<usize>>,
         tag: impl Into<Option<i32>>,
     ) -> Result<Status> {
-        let from = Wanted::new(self.call("MPI_Recv"), source.into(), tag.into())?;
-        recv(self, self.unit()?.output(buffer), from)
+        let (source, tag) = (source.into(), tag.into());
+        match short::recv(self, buffer, source, tag) {
+            Some(status) => Ok(status),
+            None => recv(self, self.unit()?.output(buffer), source, tag),
+        }
     }
 
     /// Receives a message of any length. No other thread can take it between the probe and the receive.
@@ -117,7 +124,10 @@ impl Comm<'_> {
         dest: usize,
         tag: i32,
     ) -> Result<Request<'scope>> {
-        let handle = isend(self, self.unit()?.input(data), dest, tag)?;
+        let handle = match short::send(self, data, dest, tag) {
+            Some(()) => COMPLETED,
+            None => isend(self, self.unit()?.input(data), dest, tag)?,
+        };
         Ok(Request::new(scope, Pending::cancellable(handle)))
     }
 
@@ -131,9 +141,12 @@ impl Comm<'_> {
         source: impl Into<Option<usize>>,
         tag: impl Into<Option<i32>>,
     ) -> Result<Request<'scope, (&'scope mut [T], Status)>> {
-        let from = Wanted::new(self.call("MPI_Irecv"), source.into(), tag.into())?;
-        let (loan, buffer) = Loan::new(self.unit()?, buffer);
-        Ok(loan.with_status(scope, Pending::cancellable(irecv(self, buffer, from)?)))
+        let (source, tag, (loan, buffer)) = (source.into(), tag.into(), Loan::new(self.unit()?, buffer));
+        let handle = match short::irecv(self, buffer, source, tag) {
+            Some(handle) => handle,
+            None => irecv(self, buffer, source, tag)?,
+        };
+        Ok(loan.with_status(scope, Pending::cancellable(handle)))
     }
 }
 
@@ -158,12 +171,9 @@ impl Wanted {
 
 #[track_caller]
 fn send(comm: &Comm<'_>, data: Input<'_>, dest: usize, tag: i32) -> Result<()> {
-    let (call, comm) = (comm.call("MPI_Send"), comm.handle);
-    let (dest, Input { address, count, datatype, .. }) = (call.int("destination", dest)?, data);
-    call.attempt(
-        move |process| short::send(process, address, count, datatype, dest, tag, comm),
-        move |process| p2p::send(process, address, count, datatype, dest, tag, comm),
-    )
+    let call = comm.call("MPI_Send");
+    let dest = call.int("destination", dest)?;
+    call.run(|process| p2p::send(process, data.address, data.count, data.datatype, dest, tag, comm.handle))
 }
 
 #[track_caller]
@@ -175,39 +185,24 @@ fn ssend(comm: &Comm<'_>, data: Input<'_>, dest: usize, tag: i32) -> Result<()> 
 
 #[track_caller]
 fn isend(comm: &Comm<'_>, data: Input<'_>, dest: usize, tag: i32) -> Result<RequestHandle> {
-    let (call, comm) = (comm.call("MPI_Isend"), comm.handle);
+    let call = comm.call("MPI_Isend");
     let (dest, Input { address, count, datatype, .. }) = (call.int("destination", dest)?, data);
-    call.attempt(
-        move |process| {
-            output(|new| short::isend(process, address, count, datatype, dest, tag, comm, new).ok_or(())).ok()
-        },
-        move |process| output(|new| p2p::isend(process, address, count, datatype, dest, tag, comm, new)),
-    )
+    call.run(|process| output(|new| p2p::isend(process, address, count, datatype, dest, tag, comm.handle, new)))
 }
 
 #[track_caller]
-fn recv(comm: &Comm<'_>, buffer: Output<'_>, Wanted { source, tag }: Wanted) -> Result<Status> {
-    let (call, comm, Output { address, count, datatype, .. }) = (comm.call("MPI_Recv"), comm.handle, buffer);
-    call.attempt(
-        move |process| {
-            let receive = |status| short::recv(process, address, count, datatype, source, tag, comm, status).ok_or(());
-            written(receive).ok().map(Status::of)
-        },
-        move |process| {
-            written(|status| p2p::recv(process, address, count, datatype, source, tag, comm, status)).map(Status::of)
-        },
-    )
+fn recv(comm: &Comm<'_>, buffer: Output<'_>, source: Option<usize>, tag: Option<i32>) -> Result<Status> {
+    let call = comm.call("MPI_Recv");
+    let (Wanted { source, tag }, Output { address, count, datatype, .. }) = (Wanted::new(call, source, tag)?, buffer);
+    call.run(|process| written(|status| p2p::recv(process, address, count, datatype, source, tag, comm.handle, status)))
+        .map(Status::of)
 }
 
 #[track_caller]
-fn irecv(comm: &Comm<'_>, buffer: Output<'_>, Wanted { source, tag }: Wanted) -> Result<RequestHandle> {
-    let (call, comm, Output { address, count, datatype, .. }) = (comm.call("MPI_Irecv"), comm.handle, buffer);
-    call.attempt(
-        move |process| {
-            output(|new| short::irecv(process, address, count, datatype, source, tag, comm, new).ok_or(())).ok()
-        },
-        move |process| output(|new| p2p::irecv(process, address, count, datatype, source, tag, comm, new)),
-    )
+fn irecv(comm: &Comm<'_>, buffer: Output<'_>, source: Option<usize>, tag: Option<i32>) -> Result<RequestHandle> {
+    let call = comm.call("MPI_Irecv");
+    let (Wanted { source, tag }, Output { address, count, datatype, .. }) = (Wanted::new(call, source, tag)?, buffer);
+    call.run(|process| output(|new| p2p::irecv(process, address, count, datatype, source, tag, comm.handle, new)))
 }
 
 #[track_caller]

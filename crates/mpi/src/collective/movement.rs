@@ -1,24 +1,23 @@
 //! The collectives that move blocks of equal length.
 
-use tutti_capi::{collective, short};
+use tutti_capi::collective;
 
 use super::lengths;
 use crate::datatype::{Input, Output};
-use crate::{Comm, Datatype, Result};
+use crate::{Comm, Datatype, Result, short};
 
 /// # Collectives that move data
 /// A slice with a block for each rank has them in the order of the ranks. Where only the root uses a slice, the other
 /// ranks may pass an empty one.
 impl Comm<'_> {
     /// Returns when all ranks have called it.
+    #[inline]
     #[track_caller]
     pub fn barrier(&self) -> Result<()> {
-        let (call, comm) = (self.call("MPI_Barrier"), self.handle);
-        self.attempt_collective(
-            call,
-            move |process| short::barrier(process, comm),
-            move |process| collective::barrier(process, comm),
-        )
+        if short::barrier(self).is_some() {
+            return Ok(());
+        }
+        barrier(self)
     }
 
     /// Copies the `buffer` of `root` into that of every other rank.
@@ -26,6 +25,9 @@ impl Comm<'_> {
     #[inline]
     #[track_caller]
     pub fn bcast<T: Datatype>(&self, buffer: &mut [T], root: usize) -> Result<()> {
+        if short::bcast(self, buffer, root).is_some() {
+            return Ok(());
+        }
         bcast(self, self.unit()?.output(buffer), root)
     }
 
@@ -42,7 +44,7 @@ impl Comm<'_> {
     #[track_caller]
     pub fn gather<T: Datatype>(&self, send: &[T], recv: &mut [T], root: usize) -> Result<()> {
         if root == self.rank() {
-            lengths::blocks(self.call("MPI_Gather"), self, "recv", recv.len(), send.len())?;
+            lengths::blocks("MPI_Gather", self, "recv", recv.len(), send.len())?;
         }
         let unit = self.unit()?;
         gather(self, unit.input(send), unit.output(recv), root)
@@ -52,7 +54,7 @@ impl Comm<'_> {
     #[track_caller]
     pub fn scatter<T: Datatype>(&self, send: &[T], recv: &mut [T], root: usize) -> Result<()> {
         if root == self.rank() {
-            lengths::blocks(self.call("MPI_Scatter"), self, "send", send.len(), recv.len())?;
+            lengths::blocks("MPI_Scatter", self, "send", send.len(), recv.len())?;
         }
         let unit = self.unit()?;
         scatter(self, unit.input(send), unit.output(recv), root)
@@ -62,7 +64,10 @@ impl Comm<'_> {
     #[inline]
     #[track_caller]
     pub fn allgather<T: Datatype>(&self, send: &[T], recv: &mut [T]) -> Result<()> {
-        lengths::blocks(self.call("MPI_Allgather"), self, "recv", recv.len(), send.len())?;
+        lengths::blocks("MPI_Allgather", self, "recv", recv.len(), send.len())?;
+        if short::allgather(self, send, recv).is_some() {
+            return Ok(());
+        }
         let unit = self.unit()?;
         allgather(self, unit.input(send), unit.output(recv))
     }
@@ -71,21 +76,25 @@ impl Comm<'_> {
     #[inline]
     #[track_caller]
     pub fn alltoall<T: Datatype>(&self, send: &[T], recv: &mut [T]) -> Result<()> {
-        let block = lengths::trade(self.call("MPI_Alltoall"), self, send.len(), recv.len())?;
+        let block = lengths::trade("MPI_Alltoall", self, send.len(), recv.len())?;
+        if short::alltoall(self, send, recv, block).is_some() {
+            return Ok(());
+        }
         let unit = self.unit()?;
         alltoall(self, unit.input(send), unit.output(recv), unit.count(block))
     }
 }
 
 #[track_caller]
+fn barrier(comm: &Comm<'_>) -> Result<()> {
+    comm.collective(comm.call("MPI_Barrier"), |process| collective::barrier(process, comm.handle))
+}
+
+#[track_caller]
 fn bcast(comm: &Comm<'_>, buffer: Output<'_>, root: usize) -> Result<()> {
-    let (call, handle) = (comm.call("MPI_Bcast"), comm.handle);
+    let call = comm.call("MPI_Bcast");
     let (root, Output { address, count, datatype, .. }) = (call.int("root", root)?, buffer);
-    comm.attempt_collective(
-        call,
-        move |process| short::bcast(process, address, count, datatype, root, handle),
-        move |process| collective::bcast(process, address, count, datatype, root, handle),
-    )
+    comm.collective(call, |process| collective::bcast(process, address, count, datatype, root, comm.handle))
 }
 
 #[track_caller]
@@ -108,20 +117,24 @@ fn scatter(comm: &Comm<'_>, send: Input<'_>, recv: Output<'_>, root: usize) -> R
 
 #[track_caller]
 fn allgather(comm: &Comm<'_>, send: Input<'_>, recv: Output<'_>) -> Result<()> {
-    let (Input { address, count, datatype, .. }, to, handle) = (send, recv.address, comm.handle);
-    comm.attempt_collective(
-        comm.call("MPI_Allgather"),
-        move |process| short::allgather(process, address, count, datatype, to, count, datatype, handle),
-        move |process| collective::allgather(process, address, count, datatype, to, count, datatype, handle),
-    )
+    let Input { address, count, datatype, .. } = send;
+    comm.collective(comm.call("MPI_Allgather"), |process| {
+        collective::allgather(process, address, count, datatype, recv.address, count, datatype, comm.handle)
+    })
 }
 
 #[track_caller]
 fn alltoall(comm: &Comm<'_>, send: Input<'_>, recv: Output<'_>, block: i64) -> Result<()> {
-    let (Input { address, datatype, .. }, to, handle) = (send, recv.address, comm.handle);
-    comm.attempt_collective(
-        comm.call("MPI_Alltoall"),
-        move |process| short::alltoall(process, address, block, datatype, to, block, datatype, handle),
-        move |process| collective::alltoall(process, address, block, datatype, to, block, datatype, handle),
-    )
+    comm.collective(comm.call("MPI_Alltoall"), |process| {
+        collective::alltoall(
+            process,
+            send.address,
+            block,
+            send.datatype,
+            recv.address,
+            block,
+            recv.datatype,
+            comm.handle,
+        )
+    })
 }

@@ -1,13 +1,13 @@
 //! Collectives that run while the program goes on.
 
-use tutti_capi::{collective, short};
+use tutti_capi::collective;
 use tutti_core::handle::{OpHandle, RequestHandle};
 
 use super::lengths;
 use crate::call::{Call, output};
 use crate::datatype::{Input, Output};
 use crate::request::{Loan, Pending};
-use crate::{Comm, Datatype, Number, Op, Request, Result, Scope};
+use crate::{Comm, Datatype, Number, Op, Request, Result, Scope, short};
 
 /// # Nonblocking collectives
 /// Each starts its blocking namesake within a [`scope`](crate::scope), and cannot be cancelled. All ranks must use the
@@ -58,10 +58,14 @@ impl Comm<'_> {
         recv: &'scope mut [T],
         op: Op<T>,
     ) -> Result<Request<'scope, &'scope mut [T]>> {
-        lengths::equal(self.call("MPI_Iallreduce"), send.len(), recv.len())?;
+        lengths::equal("MPI_Iallreduce", send.len(), recv.len())?;
         let unit = self.unit()?;
         let (loan, recv) = Loan::new(unit, recv);
-        Ok(loan.alone(scope, Pending::binding(iallreduce(self, unit.input(send), recv, op.handle())?)))
+        let handle = match short::iallreduce(self, unit.input(send), recv, op) {
+            Some(handle) => handle,
+            None => iallreduce(self, unit.input(send), recv, op.handle())?,
+        };
+        Ok(loan.alone(scope, Pending::binding(handle)))
     }
 
     /// Starts an [`allgather`](Comm::allgather).
@@ -73,7 +77,7 @@ impl Comm<'_> {
         recv: &'scope mut [T],
     ) -> Result<Request<'scope, &'scope mut [T]>> {
         let (call, unit) = (self.call("MPI_Iallgather"), self.unit()?);
-        lengths::blocks(call, self, "recv", recv.len(), send.len())?;
+        lengths::blocks("MPI_Iallgather", self, "recv", recv.len(), send.len())?;
         let (loan, recv) = Loan::new(unit, recv);
         Ok(loan.alone(scope, Pending::binding(iallgather(call, self, unit.input(send), recv)?)))
     }
@@ -87,7 +91,7 @@ impl Comm<'_> {
         recv: &'scope mut [T],
     ) -> Result<Request<'scope, &'scope mut [T]>> {
         let (call, unit) = (self.call("MPI_Ialltoall"), self.unit()?);
-        let block = unit.count(lengths::trade(call, self, send.len(), recv.len())?);
+        let block = unit.count(lengths::trade("MPI_Ialltoall", self, send.len(), recv.len())?);
         let (loan, recv) = Loan::new(unit, recv);
         Ok(loan.alone(scope, Pending::binding(ialltoall(call, self, unit.input(send), recv, block)?)))
     }
@@ -102,13 +106,10 @@ fn ibcast(comm: &Comm<'_>, buffer: Output<'_>, root: usize) -> Result<RequestHan
 
 #[track_caller]
 fn iallreduce(comm: &Comm<'_>, send: Input<'_>, recv: Output<'_>, op: OpHandle) -> Result<RequestHandle> {
-    let (Input { address, count, datatype, .. }, to, handle) = (send, recv.address, comm.handle);
-    comm.call("MPI_Iallreduce").attempt(
-        move |process| {
-            output(|new| short::iallreduce(process, address, to, count, datatype, op, handle, new).ok_or(())).ok()
-        },
-        move |process| output(|new| collective::iallreduce(process, address, to, count, datatype, op, handle, new)),
-    )
+    let (call, Input { address, count, datatype, .. }, to) = (comm.call("MPI_Iallreduce"), send, recv.address);
+    call.run(|process| {
+        output(|new| collective::iallreduce(process, address, to, count, datatype, op, comm.handle, new))
+    })
 }
 
 fn iallgather(call: Call, comm: &Comm<'_>, send: Input<'_>, recv: Output<'_>) -> Result<RequestHandle> {

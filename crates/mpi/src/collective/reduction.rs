@@ -1,13 +1,13 @@
 //! The collectives that combine data.
 
 use tutti_capi::arguments::Address;
-use tutti_capi::{collective, short};
+use tutti_capi::collective;
 use tutti_core::handle::OpHandle;
 
 use super::lengths;
 use super::user_op::UserOp;
 use crate::datatype::{Input, Output};
-use crate::{Comm, Datatype, Number, Op, Result};
+use crate::{Comm, Datatype, Number, Op, Result, short};
 
 /// # Reductions
 /// Element `i` of `recv` combines element `i` of the ranks' `send`, so the two slices must be equally long.
@@ -17,7 +17,10 @@ impl Comm<'_> {
     #[track_caller]
     pub fn reduce<T: Number>(&self, send: &[T], recv: &mut [T], op: Op<T>, root: usize) -> Result<()> {
         if root == self.rank() {
-            lengths::equal(self.call("MPI_Reduce"), send.len(), recv.len())?;
+            lengths::equal("MPI_Reduce", send.len(), recv.len())?;
+        }
+        if short::reduce(self, send, recv, op, root).is_some() {
+            return Ok(());
         }
         let unit = self.unit()?;
         reduce(self, unit.input(send), unit.output(recv), op.handle(), root)
@@ -27,7 +30,10 @@ impl Comm<'_> {
     #[inline]
     #[track_caller]
     pub fn allreduce<T: Number>(&self, send: &[T], recv: &mut [T], op: Op<T>) -> Result<()> {
-        lengths::equal(self.call("MPI_Allreduce"), send.len(), recv.len())?;
+        lengths::equal("MPI_Allreduce", send.len(), recv.len())?;
+        if short::allreduce(self, Some(send), recv, op).is_some() {
+            return Ok(());
+        }
         let unit = self.unit()?;
         allreduce(self, unit.input(send).address, unit.output(recv), op.handle())
     }
@@ -37,13 +43,16 @@ impl Comm<'_> {
     #[inline]
     #[track_caller]
     pub fn allreduce_in_place<T: Number>(&self, buffer: &mut [T], op: Op<T>) -> Result<()> {
+        if short::allreduce(self, None, buffer, op).is_some() {
+            return Ok(());
+        }
         allreduce(self, Address::IN_PLACE, self.unit()?.output(buffer), op.handle())
     }
 
     /// Gives each rank the combination of the ranks up to and including itself.
     #[track_caller]
     pub fn scan<T: Number>(&self, send: &[T], recv: &mut [T], op: Op<T>) -> Result<()> {
-        lengths::equal(self.call("MPI_Scan"), send.len(), recv.len())?;
+        lengths::equal("MPI_Scan", send.len(), recv.len())?;
         let unit = self.unit()?;
         scan(self, unit.input(send), unit.output(recv), op.handle())
     }
@@ -51,7 +60,7 @@ impl Comm<'_> {
     /// Gives each rank the combination of the ranks before it. Rank 0's `recv` stays as it is.
     #[track_caller]
     pub fn exscan<T: Number>(&self, send: &[T], recv: &mut [T], op: Op<T>) -> Result<()> {
-        lengths::equal(self.call("MPI_Exscan"), send.len(), recv.len())?;
+        lengths::equal("MPI_Exscan", send.len(), recv.len())?;
         let unit = self.unit()?;
         exscan(self, unit.input(send), unit.output(recv), op.handle())
     }
@@ -66,7 +75,7 @@ impl Comm<'_> {
         combine: impl Fn(T, T) -> T + Sync,
     ) -> Result<()> {
         if root == self.rank() {
-            lengths::equal(self.call("MPI_Reduce"), send.len(), recv.len())?;
+            lengths::equal("MPI_Reduce", send.len(), recv.len())?;
         }
         let (unit, op) = (self.session().types.whole()?, UserOp::new(&combine)?);
         reduce(self, unit.input(send), unit.output(recv), op.handle, root)
@@ -100,7 +109,7 @@ impl Comm<'_> {
         recv: &mut [T],
         combine: impl Fn(T, T) -> T + Sync,
     ) -> Result<()> {
-        lengths::equal(self.call("MPI_Allreduce"), send.len(), recv.len())?;
+        lengths::equal("MPI_Allreduce", send.len(), recv.len())?;
         let (unit, op) = (self.session().types.whole()?, UserOp::new(&combine)?);
         allreduce(self, unit.input(send).address, unit.output(recv), op.handle)
     }
@@ -108,7 +117,7 @@ impl Comm<'_> {
     /// [`scan`](Comm::scan) with a closure, as in [`allreduce_with`](Comm::allreduce_with).
     #[track_caller]
     pub fn scan_with<T: Datatype>(&self, send: &[T], recv: &mut [T], combine: impl Fn(T, T) -> T + Sync) -> Result<()> {
-        lengths::equal(self.call("MPI_Scan"), send.len(), recv.len())?;
+        lengths::equal("MPI_Scan", send.len(), recv.len())?;
         let (unit, op) = (self.session().types.whole()?, UserOp::new(&combine)?);
         scan(self, unit.input(send), unit.output(recv), op.handle)
     }
@@ -116,23 +125,18 @@ impl Comm<'_> {
 
 #[track_caller]
 fn reduce(comm: &Comm<'_>, send: Input<'_>, recv: Output<'_>, op: OpHandle, root: usize) -> Result<()> {
-    let (call, to, handle) = (comm.call("MPI_Reduce"), recv.address, comm.handle);
+    let call = comm.call("MPI_Reduce");
     let (root, Input { address, count, datatype, .. }) = (call.int("root", root)?, send);
-    comm.attempt_collective(
-        call,
-        move |process| short::reduce(process, address, to, count, datatype, op, root, handle),
-        move |process| collective::reduce(process, address, to, count, datatype, op, root, handle),
-    )
+    comm.collective(call, |process| {
+        collective::reduce(process, address, recv.address, count, datatype, op, root, comm.handle)
+    })
 }
 
 #[track_caller]
 fn allreduce(comm: &Comm<'_>, from: Address, recv: Output<'_>, op: OpHandle) -> Result<()> {
-    let (Output { address, count, datatype, .. }, handle) = (recv, comm.handle);
-    comm.attempt_collective(
-        comm.call("MPI_Allreduce"),
-        move |process| short::allreduce(process, from, address, count, datatype, op, handle),
-        move |process| collective::allreduce(process, from, address, count, datatype, op, handle),
-    )
+    comm.collective(comm.call("MPI_Allreduce"), |process| {
+        collective::allreduce(process, from, recv.address, recv.count, recv.datatype, op, comm.handle)
+    })
 }
 
 #[track_caller]

@@ -4,8 +4,7 @@ use smallvec::SmallVec;
 use tutti_capi::arguments::Array;
 use tutti_capi::collective;
 
-use super::lengths;
-use crate::call::Call;
+use super::lengths::{self, Name};
 use crate::datatype::{Input, Output, Unit};
 use crate::{Comm, Datatype, Result};
 
@@ -15,7 +14,7 @@ impl Comm<'_> {
     /// Collects every rank's `send` in the `recv` of `root`. Only the root uses `recv` and `counts`.
     #[track_caller]
     pub fn gatherv<T: Datatype>(&self, send: &[T], recv: &mut [T], counts: &[usize], root: usize) -> Result<()> {
-        let (call, unit) = (self.call("MPI_Gatherv"), self.unit()?);
+        let (call, unit) = ("MPI_Gatherv", self.unit()?);
         let blocks = Blocks::at_root(call, self, root, unit, ("recv", recv.len()), counts)?;
         gatherv(call, self, unit.input(send), (unit.output(recv), &blocks), root)
     }
@@ -23,7 +22,7 @@ impl Comm<'_> {
     /// Deals the `send` of `root` out to every rank's `recv`. Only the root uses `send` and `counts`.
     #[track_caller]
     pub fn scatterv<T: Datatype>(&self, send: &[T], counts: &[usize], recv: &mut [T], root: usize) -> Result<()> {
-        let (call, unit) = (self.call("MPI_Scatterv"), self.unit()?);
+        let (call, unit) = ("MPI_Scatterv", self.unit()?);
         let blocks = Blocks::at_root(call, self, root, unit, ("send", send.len()), counts)?;
         scatterv(call, self, (unit.input(send), &blocks), unit.output(recv), root)
     }
@@ -43,7 +42,7 @@ impl Comm<'_> {
     /// ```
     #[track_caller]
     pub fn allgatherv<T: Datatype>(&self, send: &[T], recv: &mut [T], counts: &[usize]) -> Result<()> {
-        let (call, unit) = (self.call("MPI_Allgatherv"), self.unit()?);
+        let (call, unit) = ("MPI_Allgatherv", self.unit()?);
         let blocks = Blocks::new(call, self, unit, ("recv", recv.len()), counts)?;
         allgatherv(call, self, unit.input(send), (unit.output(recv), &blocks))
     }
@@ -57,7 +56,7 @@ impl Comm<'_> {
         recv: &mut [T],
         recv_counts: &[usize],
     ) -> Result<()> {
-        let (call, unit) = (self.call("MPI_Alltoallv"), self.unit()?);
+        let (call, unit) = ("MPI_Alltoallv", self.unit()?);
         let outgoing = Blocks::new(call, self, unit, ("send", send.len()), send_counts)?;
         let incoming = Blocks::new(call, self, unit, ("recv", recv.len()), recv_counts)?;
         alltoallv(call, self, (unit.input(send), &outgoing), (unit.output(recv), &incoming))
@@ -75,21 +74,29 @@ struct Blocks {
 type Slice = (&'static str, usize);
 
 impl Blocks {
-    fn new<T: Copy>(call: Call, comm: &Comm<'_>, unit: Unit<T>, (name, len): Slice, counts: &[usize]) -> Result<Self> {
+    #[track_caller]
+    fn new<T: Datatype>(
+        call: Name,
+        comm: &Comm<'_>,
+        unit: Unit<T>,
+        (name, len): Slice,
+        counts: &[usize],
+    ) -> Result<Self> {
         if counts.len() != comm.size() {
             let ranks = comm.size();
-            return Err(lengths::wrong(call, "counts", counts.len(), format_args!("one for each of {ranks} ranks")));
+            return Err(lengths::wrong(call, "counts", counts.len(), || format!("one for each of {ranks} ranks")));
         }
         let total: u128 = counts.iter().map(|&count| count as u128).sum();
         if total != len as u128 {
-            return Err(lengths::wrong(call, name, len, format_args!("the sum of its counts, {total}")));
+            return Err(lengths::wrong(call, name, len, || format!("the sum of its counts, {total}")));
         }
         let starts = counts.iter().scan(0, |end, count| Some(unit.count(std::mem::replace(end, *end + count))));
         Ok(Self { counts: counts.iter().map(|&count| unit.count(count)).collect(), starts: starts.collect() })
     }
 
-    fn at_root<T: Copy>(
-        call: Call,
+    #[track_caller]
+    fn at_root<T: Datatype>(
+        call: Name,
         comm: &Comm<'_>,
         root: usize,
         unit: Unit<T>,
@@ -109,33 +116,37 @@ impl Blocks {
     }
 }
 
-fn gatherv(call: Call, comm: &Comm<'_>, send: Input<'_>, recv: (Output<'_>, &Blocks), root: usize) -> Result<()> {
+#[track_caller]
+fn gatherv(call: Name, comm: &Comm<'_>, send: Input<'_>, recv: (Output<'_>, &Blocks), root: usize) -> Result<()> {
     let (Input { address, count, datatype, .. }, to, [counts, starts]) = (send, recv.0.address, recv.1.arrays());
-    let root = call.int("root", root)?;
-    comm.collective(call, |process| {
+    let root = comm.call(call).int("root", root)?;
+    comm.collective(comm.call(call), |process| {
         collective::gatherv(process, address, count, datatype, to, counts, starts, datatype, root, comm.handle)
     })
 }
 
-fn scatterv(call: Call, comm: &Comm<'_>, send: (Input<'_>, &Blocks), recv: Output<'_>, root: usize) -> Result<()> {
+#[track_caller]
+fn scatterv(call: Name, comm: &Comm<'_>, send: (Input<'_>, &Blocks), recv: Output<'_>, root: usize) -> Result<()> {
     let (from, [counts, starts], Output { address, count, datatype, .. }) = (send.0.address, send.1.arrays(), recv);
-    let root = call.int("root", root)?;
-    comm.collective(call, |process| {
+    let root = comm.call(call).int("root", root)?;
+    comm.collective(comm.call(call), |process| {
         collective::scatterv(process, from, counts, starts, datatype, address, count, datatype, root, comm.handle)
     })
 }
 
-fn allgatherv(call: Call, comm: &Comm<'_>, send: Input<'_>, recv: (Output<'_>, &Blocks)) -> Result<()> {
+#[track_caller]
+fn allgatherv(call: Name, comm: &Comm<'_>, send: Input<'_>, recv: (Output<'_>, &Blocks)) -> Result<()> {
     let (Input { address, count, datatype, .. }, to, [counts, starts]) = (send, recv.0.address, recv.1.arrays());
-    comm.collective(call, |process| {
+    comm.collective(comm.call(call), |process| {
         collective::allgatherv(process, address, count, datatype, to, counts, starts, datatype, comm.handle)
     })
 }
 
-fn alltoallv(call: Call, comm: &Comm<'_>, send: (Input<'_>, &Blocks), recv: (Output<'_>, &Blocks)) -> Result<()> {
+#[track_caller]
+fn alltoallv(call: Name, comm: &Comm<'_>, send: (Input<'_>, &Blocks), recv: (Output<'_>, &Blocks)) -> Result<()> {
     let (Input { address: from, datatype, .. }, [sent, sent_at]) = (send.0, send.1.arrays());
     let (to, [taken, taken_at]) = (recv.0.address, recv.1.arrays());
-    comm.collective(call, |process| {
+    comm.collective(comm.call(call), |process| {
         collective::alltoallv(process, from, sent, sent_at, datatype, to, taken, taken_at, datatype, comm.handle)
     })
 }

@@ -4,7 +4,10 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use tutti_capi::arguments::Address;
+use tutti_core::datatype::handle_of;
 use tutti_core::handle::DatatypeHandle;
+
+use super::Datatype;
 
 /// Describes a `T` as some elements of a datatype.
 #[derive(Clone, Copy)]
@@ -27,7 +30,14 @@ pub type Input<'a> = Memory<&'a ()>;
 /// A short path and its handler both need it, so it is `Copy`.
 pub type Output<'a> = Memory<fn() -> &'a mut ()>;
 
-impl<T: Copy> Unit<T> {
+impl<T: Datatype> Unit<T> {
+    /// Present if a predefined type can stand for `T`. Only those take the short paths.
+    #[inline(always)]
+    pub fn plain() -> Option<Self> {
+        let (basic, len) = const { T::SHAPE.run }?;
+        Some(Self::new(handle_of(basic), len))
+    }
+
     #[inline(always)]
     pub(super) fn new(datatype: DatatypeHandle, elements: usize) -> Self {
         Self { datatype, elements, described: PhantomData }
@@ -41,6 +51,12 @@ impl<T: Copy> Unit<T> {
     #[inline(always)]
     pub fn output(self, slice: &mut [T]) -> Output<'_> {
         self.memory(slice.as_mut_ptr(), slice.len())
+    }
+
+    /// Where a reduction's operands are, which is in place if there is no slice.
+    #[inline(always)]
+    pub fn source(self, slice: Option<&[T]>) -> Address {
+        slice.map_or(Address::IN_PLACE, |slice| self.input(slice).address)
     }
 
     /// The vector's spare capacity must hold `len` elements.

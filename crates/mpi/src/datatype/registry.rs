@@ -25,12 +25,12 @@ struct Entry {
 }
 
 impl Registry {
-    /// A predefined type where that can stand for `T`, since only those take the short paths.
+    /// A predefined type where that can stand for `T`.
     #[inline(always)]
     #[track_caller]
     pub fn unit<T: Datatype>(&self) -> Result<Unit<T>> {
-        match const { T::SHAPE.run } {
-            Some((basic, len)) => Ok(Unit::new(handle_of(basic), len)),
+        match Unit::plain() {
+            Some(unit) => Ok(unit),
             None => self.whole(),
         }
     }

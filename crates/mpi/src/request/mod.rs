@@ -8,7 +8,7 @@ use std::fmt;
 use std::ptr::NonNull;
 
 use smallvec::SmallVec;
-use tutti_capi::{request, short};
+use tutti_capi::request;
 use tutti_core::errhandler::Subject;
 use tutti_core::error::Class;
 use tutti_core::handle::RequestHandle;
@@ -21,7 +21,7 @@ pub use self::loan::Loan;
 pub use self::scope::{Scope, scope};
 use crate::call::Call;
 use crate::status::written;
-use crate::{Result, Status};
+use crate::{Result, Status, short};
 
 /// An operation that has started in a [`scope`]. `Output` is what it gives back: its buffer, if it writes to one.
 ///
@@ -120,19 +120,13 @@ impl<'scope> Ticket<'scope> {
 
     #[track_caller]
     fn wait(self) -> Result<CoreStatus> {
-        let handle = self.pending.handle;
-        Call::new("MPI_Wait", Subject::None).attempt(
-            move |process| {
-                let status = written(|status| short::wait(process, &mut { handle }, status).ok_or(())).ok()?;
-                self.ledger.strike(self.row);
-                Some(status)
-            },
-            move |process| {
-                // Even a wait that fails ends the operation.
-                self.ledger.strike(self.row);
-                written(|status| request::wait(process, &mut { handle }, status))
-            },
-        )
+        // Even a wait that fails ends the operation.
+        self.ledger.strike(self.row);
+        let mut handle = self.pending.handle;
+        if let Some(status) = short::wait(handle) {
+            return Ok(status);
+        }
+        Call::new("MPI_Wait", Subject::None).run(|process| written(|out| request::wait(process, &mut handle, out)))
     }
 
     #[track_caller]

@@ -2,7 +2,7 @@
 
 use std::slice::{from_mut, from_ref};
 
-use tutti_capi::{short, window};
+use tutti_capi::window;
 use tutti_core::handle::{OpHandle, RequestHandle, WindowHandle};
 use tutti_core::process::Process;
 
@@ -10,7 +10,7 @@ use super::{Handle, Window};
 use crate::call::{Call, CoreResult, output};
 use crate::datatype::{Input, Output};
 use crate::request::{Loan, Pending};
-use crate::{Datatype, Integer, Number, Op, Request, Result, Scope};
+use crate::{Datatype, Integer, Number, Op, Request, Result, Scope, short};
 
 /// # Accesses
 /// Each names a target `rank`, and an `offset` in elements into its part. A call returns when it has done with its
@@ -20,6 +20,9 @@ impl<T: Datatype> Window<'_, T> {
     #[inline]
     #[track_caller]
     pub fn put(&self, data: &[T], rank: usize, offset: usize) -> Result<()> {
+        if short::put(self.handle.raw, data, rank, offset).is_some() {
+            return Ok(());
+        }
         put(&self.handle, self.unit.input(data), rank, offset)
     }
 
@@ -27,6 +30,9 @@ impl<T: Datatype> Window<'_, T> {
     #[inline]
     #[track_caller]
     pub fn get(&self, buffer: &mut [T], rank: usize, offset: usize) -> Result<()> {
+        if short::get(self.handle.raw, buffer, rank, offset).is_some() {
+            return Ok(());
+        }
         get(&self.handle, self.unit.output(buffer), rank, offset)
     }
 
@@ -69,6 +75,9 @@ impl<T: Number> Window<'_, T> {
     #[inline]
     #[track_caller]
     pub fn fetch_and_op(&self, value: T, op: Op<T>, rank: usize, offset: usize) -> Result<T> {
+        if let Some(before) = short::fetch_and_op(self.handle.raw, value, op, rank, offset) {
+            return Ok(before);
+        }
         let mut before = value;
         let (value, result) = (self.unit.input(from_ref(&value)), self.unit.output(from_mut(&mut before)));
         fetch_and_op(&self.handle, (value, result), op.handle(), rank, offset)?;
@@ -118,28 +127,22 @@ impl Target {
 fn put(window: &Handle, data: Input<'_>, rank: usize, offset: usize) -> Result<()> {
     let (call, Input { address, count, datatype, .. }) = (window.call("MPI_Put"), data);
     let target @ Target { win, rank, at } = Target::new(call, window, rank, offset)?;
-    call.attempt(
-        move |process| short::put(process, address, count, datatype, rank, at, count, datatype, win),
-        move |process| {
-            // SAFETY: the slice is borrowed until the access is finished.
-            let started = unsafe { window::put(process, address, count, datatype, rank, at, count, datatype, win) };
-            target.finish(process, started)
-        },
-    )
+    call.run(|process| {
+        // SAFETY: the slice is borrowed until the access is finished.
+        let started = unsafe { window::put(process, address, count, datatype, rank, at, count, datatype, win) };
+        target.finish(process, started)
+    })
 }
 
 #[track_caller]
 fn get(window: &Handle, buffer: Output<'_>, rank: usize, offset: usize) -> Result<()> {
     let (call, Output { address, count, datatype, .. }) = (window.call("MPI_Get"), buffer);
     let target @ Target { win, rank, at } = Target::new(call, window, rank, offset)?;
-    call.attempt(
-        move |process| short::get(process, address, count, datatype, rank, at, count, datatype, win),
-        move |process| {
-            // SAFETY: the slice is borrowed until the access is finished.
-            let started = unsafe { window::get(process, address, count, datatype, rank, at, count, datatype, win) };
-            target.finish(process, started)
-        },
-    )
+    call.run(|process| {
+        // SAFETY: the slice is borrowed until the access is finished.
+        let started = unsafe { window::get(process, address, count, datatype, rank, at, count, datatype, win) };
+        target.finish(process, started)
+    })
 }
 
 #[track_caller]
@@ -184,14 +187,11 @@ fn accumulate(window: &Handle, data: Input<'_>, op: OpHandle, rank: usize, offse
 fn fetch_and_op(window: &Handle, one: (Input<'_>, Output<'_>), op: OpHandle, rank: usize, offset: usize) -> Result<()> {
     let (call, Input { address, datatype, .. }, result) = (window.call("MPI_Fetch_and_op"), one.0, one.1.address);
     let target @ Target { win, rank, at } = Target::new(call, window, rank, offset)?;
-    call.attempt(
-        move |process| short::fetch_and_op(process, address, result, datatype, rank, at, op, win),
-        move |process| {
-            // SAFETY: both values are borrowed until the access is finished.
-            let started = unsafe { window::fetch_and_op(process, address, result, datatype, rank, at, op, win) };
-            target.finish(process, started)
-        },
-    )
+    call.run(|process| {
+        // SAFETY: both values are borrowed until the access is finished.
+        let started = unsafe { window::fetch_and_op(process, address, result, datatype, rank, at, op, win) };
+        target.finish(process, started)
+    })
 }
 
 #[track_caller]

@@ -4,7 +4,6 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use tutti_capi::short;
 use tutti_capi::window::{win_fence, win_flush, win_lock_all, win_unlock, win_unlock_all};
 use tutti_core::errhandler::Subject;
 use tutti_core::handle::WindowHandle;
@@ -12,7 +11,7 @@ use tutti_core::window::{Assertions, LockKind};
 
 use super::{Handle, Window};
 use crate::call::{Call, Line};
-use crate::{Datatype, Result};
+use crate::{Datatype, Result, short};
 
 /// # Epochs
 /// An access to a rank must lie between two fences, or under a lock on that rank. Others fail with
@@ -62,6 +61,9 @@ impl<T: Datatype> Window<'_, T> {
     #[inline]
     #[track_caller]
     pub fn flush(&self, rank: usize) -> Result<()> {
+        if short::flush(self.handle.raw, rank).is_some() {
+            return Ok(());
+        }
         flush(&self.handle, rank)
     }
 }
@@ -136,10 +138,7 @@ fn lock_all(window: &Handle) -> Result<WindowLock<'_>> {
 
 #[track_caller]
 fn flush(window: &Handle, rank: usize) -> Result<()> {
-    let (call, window) = (window.call("MPI_Win_flush"), window.raw);
+    let call = window.call("MPI_Win_flush");
     let rank = call.int("target rank", rank)?;
-    call.attempt(
-        move |process| short::win_flush(process, rank, window),
-        move |process| win_flush(process, rank, window),
-    )
+    call.run(|process| win_flush(process, rank, window.raw))
 }
