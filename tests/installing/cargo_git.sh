@@ -1,4 +1,6 @@
-# Cargo keeps a copy and a build for each URL, so this one is always the same.
+# Cargo takes the workspace's build for that of its own copy without looking at the sources, so it must be current.
+(cd "$CHECKOUT" && cargo build --package tutti-cli --target-dir "$BUILDS")
+# It keeps a copy for each URL, so this one is always the same.
 repository=$BUILDS/tmp/tutti.git
 snapshot "$repository"
 cargo install --git "file://$repository" --locked --debug --root home --target-dir "$BUILDS"
