@@ -7,6 +7,7 @@ mod channel;
 mod contacts;
 mod contest;
 mod doorbell;
+mod ending;
 mod engine;
 mod far;
 mod fetch;

@@ -28,9 +28,7 @@ use self::arena::Arena;
 use self::heading::KINDS;
 pub use self::heading::{Heading, Kind};
 use self::layout::{Common, Desk, REFUSED, UNDECIDED};
-#[allow(unused_imports)]
 pub use self::layout::{FLAGS, NOTE_BYTES, STAGE_BYTES};
-#[allow(unused_imports)]
 pub use self::round::{Posted, Round};
 pub use self::series::{SeriesTable, Supply};
 pub use self::shortcut::Shortcut;
