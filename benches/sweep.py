@@ -144,7 +144,15 @@ def main() -> int:
         lengths.write_text("".join(f"{length}\n" for length in args.sizes))
         flags = ["-msglen", lengths, "-iter", f"{REPETITIONS},{VOLUME}", "-iter_policy", "dynamic"]
         # Without -msglog, IMB cuts the lengths to 4 MiB.
-        flags += ["-msglog", f"0:{max(1, (args.sizes[-1] - 1).bit_length())}", "-time", 1_000_000, "-mem", 8, *args.benchmarks]
+        flags += [
+            "-msglog",
+            f"0:{max(1, (args.sizes[-1] - 1).bit_length())}",
+            "-time",
+            1_000_000,
+            "-mem",
+            8,
+            *args.benchmarks,
+        ]
         commands = [(mpi, command(mpi, imb, Path(scratch))) for mpi in mpis]
         for _, (mpi, start) in itertools.product(range(args.rounds), commands):
             rows = parse(mpi.run(2, *start, *flags)[0])
