@@ -34,15 +34,24 @@ fn create<K: Wrapped + 'static>(call: &'static str, function: Handler<K>) -> Obj
 
 macro_rules! creators {
     ($($name:ident: $kind:ident, $call:literal;)*) => {$(
-        /// On x86-64, room for a result that has a destructor is the first argument, and is returned.
-        #[cfg(target_arch = "x86_64")]
-        #[unsafe(no_mangle)]
-        extern "C-unwind" fn $name(
-            result: &mut mem::MaybeUninit<Object<Errhandler>>,
-            function: Handler<kind::$kind>,
-        ) -> &mut Object<Errhandler> {
-            result.write(create($call, function))
-        }
+        const _: () = {
+            /// On x86-64, room for a result that has a destructor is the first argument, and is returned.
+            #[cfg_attr(target_arch = "x86_64", unsafe(export_name = stringify!($name)))]
+            extern "C-unwind" fn create_in(
+                result: &mut mem::MaybeUninit<Object<Errhandler>>,
+                function: Handler<kind::$kind>,
+            ) -> &mut Object<Errhandler> {
+                result.write(create($call, function))
+            }
+
+            /// On aarch64, its address is in `x8`.
+            #[cfg(target_arch = "aarch64")]
+            #[unsafe(naked)]
+            #[unsafe(no_mangle)]
+            extern "C" fn $name() {
+                std::arch::naked_asm!("mov x1, x0", "mov x0, x8", "b {}", sym create_in)
+            }
+        };
     )*};
 }
 
