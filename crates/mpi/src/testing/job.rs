@@ -84,7 +84,8 @@ impl Job {
             let pipes = [process.stdout.take().map(OwnedFd::from), process.stderr.take().map(OwnedFd::from)];
             let started =
                 Rank { process, is_running: true, streams: Vec::new(), link: None, record: Record::new(rank) };
-            let streams = &mut job.ranks.push_mut(started).streams;
+            job.ranks.push(started);
+            let streams = &mut job.ranks[rank as usize].streams;
             for pipe in pipes.into_iter().flatten() {
                 streams.push(Stream::new(pipe, &job.poller)?);
             }
