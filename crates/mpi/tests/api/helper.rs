@@ -115,10 +115,11 @@ fn a_thread_that_is_no_test_is_refused() {
     assert!(worker.unwrap().join().unwrap().contains("before it reached on_ranks"));
 }
 
+/// The tests of output and of timeouts run it again.
 #[test]
-#[ignore = "the tests of output and of timeouts run it"]
 fn prints_and_may_sleep() {
     on_ranks(2, |world| {
+        assert_eq!(world.size(), 2);
         print!("out of {}", world.rank());
         eprintln!("error of {}", world.rank());
         if env::var_os("TUTTI_JOB_TIMEOUT").is_some() {
@@ -129,24 +130,24 @@ fn prints_and_may_sleep() {
 }
 
 /// With no `PATH`. Gives whether it has passed, its output and its errors.
-fn run_ignored(flags: &[&str], variables: &[(&str, &str)]) -> (bool, String, String) {
+fn run_printing_test(flags: &[&str], variables: &[(&str, &str)]) -> (bool, String, String) {
     let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["helper::prints_and_may_sleep", "--ignored"]).args(flags);
+    command.arg("helper::prints_and_may_sleep").args(flags);
     let output = command.env_clear().envs(variables.iter().copied()).output().unwrap();
     (output.status.success(), String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
 }
 
 #[test]
 fn the_output_of_ranks_is_captured_like_that_of_any_test() {
-    let (has_passed, output, errors) = run_ignored(&[], &[]);
+    let (has_passed, output, errors) = run_printing_test(&[], &[]);
     assert!(has_passed && !output.contains("[rank") && errors.is_empty(), "{output}{errors}");
-    let (has_passed, output, errors) = run_ignored(&["--nocapture"], &[]);
+    let (has_passed, output, errors) = run_printing_test(&["--nocapture"], &[]);
     assert!(has_passed && output.contains("[rank 1] out of 1\n") && errors.contains("[rank 0] error of 0\n"));
     assert_eq!(output.matches("running 1 test").count(), 1, "{output}");
 }
 
 #[test]
 fn the_timeout_ends_ranks_that_are_outside_mpi() {
-    let (has_passed, output, _) = run_ignored(&[], &[("TUTTI_JOB_TIMEOUT", "1")]);
+    let (has_passed, output, _) = run_printing_test(&[], &[("TUTTI_JOB_TIMEOUT", "1")]);
     assert!(!has_passed && output.contains("timeout: the ranks were ended after 1 s"), "{output}");
 }
