@@ -84,8 +84,8 @@ impl Variable {
     pub fn scope(&self) -> Scope {
         match self.parameter.area {
             _ if self.words.is_some() => Scope::ReadOnly,
-            "launch" => Scope::ReadOnly,
-            "coll" | "components" | "check" => Scope::AllEqual,
+            "launch" | "boards" => Scope::ReadOnly,
+            "coll" | "components" | "node" | "check" => Scope::AllEqual,
             _ => Scope::Local,
         }
     }

@@ -32,14 +32,6 @@ params! {
     /// How many calls a communicator or persistent request makes before `xhc` and `acoll` set up shared memory for it. A raised priority, or a floating-point reduction on over 2 ranks, sets it up at once.
     #[param(default = "8", within = 0..=1 << 30)]
     coll_board_after_calls: u32,
-
-    /// On how many boards of `xhc` and `acoll` a node's average rank may be, at 8 KiB each. Further communicators use `tuned`.
-    #[param(default = "256", within = 0..=256)]
-    coll_board_limit: usize,
-
-    /// How many of those boards may have a stage for large data, at up to 2 MiB each. A node of over 64 ranks has at most 2.
-    #[param(default = "8", within = 0..=8)]
-    coll_stage_limit: usize,
 }
 
 /// `basic`, `libnbc`, `self` and `inter` are Open MPI's names for parts of what `tuned` does here.

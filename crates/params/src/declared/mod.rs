@@ -29,6 +29,8 @@ mod components;
 #[macro_use]
 mod node;
 #[macro_use]
+mod boards;
+#[macro_use]
 mod tuning;
 #[macro_use]
 mod window;
@@ -44,4 +46,4 @@ pub use launch::InitialErrhandler;
 pub use ucx::Pml;
 pub use window::WindowTransport;
 
-gather_areas! { [launch hosts pretend simulation daemon foreign engine tcp ucx coll components node tuning window check fault] {} {} }
+gather_areas! { [launch hosts pretend simulation daemon foreign engine tcp ucx coll components node boards tuning window check fault] {} {} }
