@@ -66,6 +66,7 @@ int main(void) {
     CHECK(strstr(text, "nonsense") && class_of(MPI_T_ERR_INVALID_NAME) == MPI_T_ERR_INVALID_NAME);
     CHECK(MPI_T_cvar_handle_alloc(-1, NULL, &algorithm, &number) == MPI_T_ERR_INVALID_INDEX);
     CHECK(MPI_T_cvar_write(control("tag_output", MPI_CHAR, NULL), "true") == MPI_T_ERR_CVAR_SET_NEVER);
+    CHECK(MPI_T_cvar_write(control("coll_stage_limit", MPI_UNSIGNED_LONG_LONG, NULL), &large) == MPI_T_ERR_CVAR_SET_NEVER);
 
     // Above the new limit, a send waits for its receive.
     MPI_Request request;
