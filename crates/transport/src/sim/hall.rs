@@ -8,7 +8,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tutti_sys::futex;
 use tutti_sys::memory::{Mapping, memfd};
@@ -17,6 +17,8 @@ use super::slot::{Costs, Slot, State};
 use super::tube::{TUBE_BYTES, Tube};
 use super::wire::{Letter, Notice};
 
+/// A core that has gone idle takes long to wake, and most rounds end sooner than this.
+const LINGERING: Duration = Duration::from_micros(200);
 const FIRST_SLOT: usize = 4096;
 const LARGEST_PAGE: usize = 64 << 10;
 
@@ -204,6 +206,13 @@ impl Hall {
     pub fn await_calls(&self, seen: u32, more: u32, longest: Duration) {
         let common = self.common();
         common.wake_at.store(seen.wrapping_add(more), SeqCst);
+        let began = Instant::now();
+        while began.elapsed() < LINGERING.min(longest) {
+            if self.has_reached(common.calls.load(SeqCst)) {
+                return;
+            }
+            std::thread::yield_now();
+        }
         common.is_asleep.store(true, SeqCst);
         futex::wait(&common.calls, seen, longest);
         common.is_asleep.store(false, SeqCst);
